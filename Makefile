@@ -1,0 +1,33 @@
+# Plain `make` only builds. The included files add the command, the tests, the benchmarks and installation.
+VERSION := 0.1.0
+SONAME := libphase.so.0
+BUILD ?= build
+CFLAGS ?= -O2 -g
+
+PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DPHASE_VERSION='"$(VERSION)"' -Iinclude -Isrc -Wall -Wextra
+# -fno-builtin-*: the compiler must not turn our calloc into a call to calloc.
+# -fexceptions: std::bad_alloc and thread cancellation pass through our frames.
+LIBRARY_FLAGS := -fPIC -fvisibility=hidden -ftls-model=initial-exec -fno-plt -fexceptions \
+	-fno-builtin-malloc -fno-builtin-calloc -fno-builtin-realloc -fno-builtin-free
+
+LAYERS := shim phase check report heap stack os
+LIBRARY_SOURCES := $(foreach layer,$(LAYERS),$(wildcard src/$(layer)/*.c))
+LIBRARY_OBJECTS := $(LIBRARY_SOURCES:src/%.c=$(BUILD)/library/%.o)
+
+.PHONY: all clean
+all: $(BUILD)/libphase.so
+
+$(BUILD)/library/%.o: src/%.c
+	@mkdir -p $(@D)
+	$(CC) $(PROJECT_FLAGS) $(LIBRARY_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+# -z now: lazy binding would run the loader under malloc. -z nodelete: blocks outlive any dlclose.
+$(BUILD)/libphase.so: $(LIBRARY_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME),-z,now,-z,nodelete,-z,defs $^ -o $@
+	ln -sf libphase.so $(BUILD)/$(SONAME)
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(LIBRARY_OBJECTS:.o=.d)
+include $(wildcard src/cli/*.mk scripts/*.mk tests/*.mk)
