@@ -42,6 +42,24 @@ struct options {
     char report[OPTION_TEXT_MAX], suppress[OPTION_TEXT_MAX], only[OPTION_TEXT_MAX];
 };
 
+/* PHASE_INTERVAL=request: listen for `phase mark`, with no timer. */
+#define OPTION_INTERVAL_REQUEST UINT64_MAX
+
+struct option_row {
+    const char *name;    /* "PHASE_BAD_FREE" */
+    const char *accepts; /* "abort or report"; completes "expected ..." */
+    const char *preset;  /* the default, as text that goes through `parse`; NULL for unset */
+    const char *help;
+    bool (*parse)(struct options *options, const char *value);
+    bool is_switch; /* on or off, so its flag needs no value */
+};
+
+/* Ends with a row whose name is NULL. */
+extern const struct option_row option_rows[];
+
+/* The text after `name=` when `entry` sets that variable; otherwise NULL. */
+const char *options_value_in(const char *entry, const char *name);
+
 /* Fills a zeroed `options` from `environment`, which may be NULL. On a bad value, returns false with one line, without
  * a newline, in `error`. */
 bool options_parse(struct options *options, char *const *environment, char *error, size_t error_size);
