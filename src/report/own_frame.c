@@ -1,0 +1,55 @@
+/* own_frame.c - telling the user's code from the system's. It decides emphasis only, never what is reported. */
+#include "report/model.h"
+
+#include <string.h>
+
+static bool starts_with_any(const char *text, const char *const *prefixes)
+{
+    for (; text && *prefixes; prefixes++)
+        if (strncmp(text, *prefixes, strlen(*prefixes)) == 0)
+            return true;
+    return false;
+}
+
+bool report_module_is_runtime(const char *module)
+{
+    static const char *const runtimes[] = {"libc.so.", "ld-linux-", NULL};
+    return module && starts_with_any(basename(module), runtimes);
+}
+
+bool report_frame_is_own(const struct report_frame *frame)
+{
+    static const char *const system_folders[] = {"/lib/",         "/lib64/", "/usr/lib/", "/usr/lib64/",
+                                                 "/usr/include/", "/rustc/", NULL};
+    return frame->module && !report_module_is_runtime(frame->module) &&
+           !starts_with_any(frame->module, system_folders) && !starts_with_any(frame->file, system_folders);
+}
+
+size_t report_depth_to_entry(const struct report_stack *stack)
+{
+    size_t count = report_depth(stack);
+    for (size_t i = count; i-- > 0;)
+        if (stack->frames[i]->function && strcmp(stack->frames[i]->function, "main") == 0)
+            return i + 1;
+    if (count == 0 || stack->cut)
+        return count;
+    size_t depth = count;
+    while (depth > 0 && report_module_is_runtime(stack->frames[depth - 1]->module))
+        depth--;
+    return depth ? depth : count;
+}
+
+const struct report_frame *report_own_frame(const struct report_stack *stack)
+{
+    const struct report_frame *without_line = NULL;
+    for (size_t i = 0, depth = report_depth_to_entry(stack); i < depth; i++) {
+        const struct report_frame *frame = stack->frames[i];
+        if (!report_frame_is_own(frame))
+            continue;
+        if (frame->line)
+            return frame;
+        if (!without_line)
+            without_line = frame;
+    }
+    return without_line;
+}

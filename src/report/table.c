@@ -1,0 +1,87 @@
+/* table.c - the only use of uthash's macros in the report code. */
+#include "report/table.h"
+
+#include <stdalign.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define HASH_NONFATAL_OOM 1
+#include <uthash.h>
+
+struct table_entry {
+    UT_hash_handle hh;
+    alignas(uint64_t) char value[]; /* then the key, then a NUL */
+};
+
+static const struct table_entry *entry_of(const void *value)
+{
+    return (const void *)((const char *)value - offsetof(struct table_entry, value));
+}
+
+static void *value_of(struct table_entry *entry)
+{
+    return entry ? entry->value : NULL;
+}
+
+void *table_find(const struct table *table, const void *key, size_t key_size)
+{
+    struct table_entry *entry;
+    HASH_FIND(hh, table->head, key, key_size, entry);
+    return value_of(entry);
+}
+
+void *table_get(struct table *table, const void *key, size_t key_size, size_t value_size)
+{
+    void *value = table_find(table, key, key_size);
+    if (value)
+        return value;
+    size_t key_offset = (value_size + alignof(uint64_t) - 1) & -alignof(uint64_t);
+    struct table_entry *entry = calloc(1, sizeof *entry + key_offset + key_size + 1);
+    if (!entry)
+        return NULL;
+    const void *copy = memcpy(entry->value + key_offset, key, key_size);
+    HASH_ADD_KEYPTR(hh, table->head, copy, key_size, entry);
+    if (!entry->hh.tbl) {
+        free(entry);
+        return NULL;
+    }
+    return entry->value;
+}
+
+const void *table_intern(struct table *table, const void *key, size_t key_size)
+{
+    const void *value = table_get(table, key, key_size, 0);
+    return value ? table_key(value) : NULL;
+}
+
+const void *table_key(const void *value)
+{
+    return entry_of(value)->hh.key;
+}
+
+size_t table_count(const struct table *table)
+{
+    return HASH_COUNT(table->head);
+}
+
+void *table_first(const struct table *table)
+{
+    return value_of(table->head);
+}
+
+void *table_next(const void *value)
+{
+    return value_of(entry_of(value)->hh.next);
+}
+
+void table_clear(struct table *table)
+{
+    struct table_entry *entry = table->head;
+    HASH_CLEAR(hh, table->head);
+    while (entry) {
+        struct table_entry *next = entry->hh.next;
+        free(entry);
+        entry = next;
+    }
+}
