@@ -299,7 +299,7 @@ static void add_noise(char *text, size_t size, uint64_t *seed)
 static void any_value_is_in_range_or_gets_one_line(void **state)
 {
     (void)state;
-    uint64_t seed = unit_seed(), rows = 0;
+    uint64_t seed = unit_seed(), rows = 1;
     while (option_rows[rows].name)
         rows++;
     for (int round = 0; round < 100000; round++) {

@@ -1,0 +1,31 @@
+/* expect: clean */
+/* The only pointer is on the stack of a running thread that blocks all signals.
+   A tool that stops threads with a signal must neither hang nor skip it. */
+#include <semaphore.h>
+#include <signal.h>
+
+#include "fixture.h"
+
+static sem_t ready;
+
+void *thread_main(void *unused)
+{
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
+
+    void *volatile held = calloc(1, 300);
+    sem_post(&ready);
+    while (held)
+        pause();
+    return unused;
+}
+
+int main(void)
+{
+    sem_init(&ready, 0, 0);
+    start_thread(thread_main, NULL);
+    while (sem_wait(&ready) != 0)
+        continue;
+    return 0;
+}
