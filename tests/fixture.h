@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define NOINLINE __attribute__((noinline))
@@ -36,6 +37,31 @@ SHARED NOINLINE void first_free(void *block)
 SHARED NOINLINE void second_free(void *block)
 {
     free(block);
+}
+
+SHARED NOINLINE void lose_block(size_t size)
+{
+    memset(malloc(size), 'x', size);
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): deliberate */
+}
+
+SHARED void expect_success(pid_t child)
+{
+    int status;
+    CHECK(child > 0 && waitpid(child, &status, 0) == child && status == 0);
+}
+
+SHARED const char *setting(const char *name)
+{
+    const char *value = getenv(name);
+    CHECK(value);
+    return value;
+}
+
+/* Makes the compiler, and the analyser, believe that the address is used. */
+static inline void keep(const volatile void *address)
+{
+    __asm__ volatile("" : : "r"(address) : "memory");
 }
 
 SHARED pthread_t start_thread(void *(*run)(void *), void *argument)

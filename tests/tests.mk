@@ -11,7 +11,7 @@ BATS := BUILD=$(abspath $(BUILD)) bats --print-output-on-failure
 SANITIZE_asan := -fsanitize=address,undefined -fno-sanitize-recover=all
 SANITIZE_tsan := -fsanitize=thread
 
-.PHONY: test test-unit test-asan test-tsan test-cases test-e2e test-hosts-quick test-hosts test-scale
+.PHONY: test test-unit test-asan test-tsan test-cases test-e2e test-hosts test-scale
 test: test-unit test-asan test-tsan test-cases test-e2e
 
 $(BUILD)/unit/library.a: $(UNIT_OBJECTS)
@@ -39,14 +39,11 @@ test-cases: $(BUILD)/libphase.so
 test-e2e: all
 	$(BATS) tests/e2e
 
-test-hosts-quick: all
-	$(BATS) tests/hosts/quick*.bats
-
 test-hosts: all
 	scripts/deps test hosts
-	$(BATS) tests/hosts
+	$(BATS) tests/e2e/hosts.bats tests/hosts
 
-test-scale: all
-	tests/scale/run $(BUILD)/libphase.so
+test-scale: all $(BUILD)/bench/measure
+	$(BATS) tests/scale
 
 -include $(UNIT_TESTS:=.d)

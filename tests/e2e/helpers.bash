@@ -5,7 +5,7 @@ ROOT=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 BUILD=$(cd "$ROOT" && realpath -m "${BUILD:-build}")
 LIBRARY=$BUILD/libphase.so
 REPORT=${BATS_TEST_TMPDIR:-}/report.json
-unset "${!PHASE_@}" LD_PRELOAD
+unset "${!PHASE_@}" LD_PRELOAD MAKEFLAGS MAKELEVEL MFLAGS
 
 setup() {
     cd "$BATS_TEST_TMPDIR" || return

@@ -3,17 +3,10 @@
 #include <spawn.h>
 #include <stdbool.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 
 #include "bench.h"
 
 enum { REPEATS = 200, ROUNDS = 5, SCANNED_BLOCKS = 10000000 };
-
-static void expect_success(pid_t child)
-{
-    int status;
-    CHECK(child > 0 && waitpid(child, &status, 0) == child && status == 0);
-}
 
 static void start_programs(void)
 {
@@ -114,8 +107,7 @@ static bool has_live_report(const char *path)
 /* The longest that an allocating thread is held up while a live report is made of the same heap as `scan`'s. */
 static void stall(void)
 {
-    const char *path = getenv("PHASE_REPORT");
-    CHECK(path);
+    const char *path = setting("PHASE_REPORT");
     build_heap(SCANNED_BLOCKS);
     double longest = 0, last = seconds_now();
     raise(SIGUSR2);

@@ -1,0 +1,170 @@
+/* Small leaks with known sizes, and the ways in which a process can end. */
+#include <signal.h>
+
+#include "fixture.h"
+
+static void *volatile kept;
+
+static void none(void)
+{
+    free(malloc(100));
+    puts("done");
+}
+
+NOINLINE static void lose_small(void)
+{
+    lose_block(100);
+}
+
+NOINLINE static void lose_big(void)
+{
+    lose_block(5000);
+}
+
+static void one(void)
+{
+    lose_small();
+    puts("done"); /* still in stdio's buffer when the report is made */
+}
+
+static void two(void)
+{
+    lose_small();
+    lose_big();
+}
+
+static void reachable(void)
+{
+    kept = malloc(77);
+    none();
+}
+
+static void cycle(void)
+{
+    void **first = malloc(40), **second = malloc(24);
+    *first = second;
+    *second = first;
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): deliberate */
+}
+
+static inline __attribute__((always_inline)) void inlined_helper(void)
+{
+    kept = malloc(33); /* the inlined line */
+}
+
+static void inlined(void)
+{
+    inlined_helper();
+    kept = NULL;
+}
+
+NOINLINE static void descend(int depth)
+{
+    if (depth)
+        descend(depth - 1);
+    else
+        lose_small();
+}
+
+static void deep(void)
+{
+    descend(200);
+}
+
+/* Every size that a class rounds up, by each way of getting a block. Prints the bytes lost. */
+static void sizes(void)
+{
+    size_t total = 0;
+    for (size_t size = 1; size < 3000000; size += 1 + size / 7) {
+        kept = malloc(size);
+        kept = calloc(size, 1);
+        kept = realloc(malloc(size + 3), size);
+        kept = realloc(malloc(size - 1), size);
+        kept = aligned_alloc(128, size);
+        total += 5 * size;
+    }
+    kept = NULL;
+    printf("%zu\n", total);
+}
+
+static void secret(void)
+{
+    kept = strdup(setting("SECRET"));
+    kept = NULL;
+}
+
+static void moves(void)
+{
+    one();
+    CHECK(chdir("/") == 0);
+}
+
+static void closes_everything(void)
+{
+    lose_small();
+    closefrom(0);
+}
+
+NOINLINE static void lose_unseen(void)
+{
+    lose_small();
+    scrub_stack();
+}
+
+static void fails(void)
+{
+    lose_unseen();
+    exit(7);
+}
+
+static void exits_at_once(void)
+{
+    lose_unseen();
+    _exit(0);
+}
+
+static void exits_quickly(void)
+{
+    lose_unseen();
+    quick_exit(0);
+}
+
+static void is_killed(void)
+{
+    lose_unseen();
+    raise(SIGKILL);
+}
+
+static void *outlive_main(void *main_thread)
+{
+    pthread_join((pthread_t)main_thread, NULL);
+    lose_unseen();
+    return NULL;
+}
+
+static void main_thread_ends_first(void)
+{
+    start_thread(outlive_main, (void *)pthread_self());
+    pthread_exit(NULL);
+}
+
+static void forks(void)
+{
+    lose_small();
+    pid_t child = fork();
+    if (child == 0)
+        lose_big();
+    else
+        expect_success(child);
+}
+
+static void daemonizes(void)
+{
+    lose_small();
+    CHECK(daemon(0, 0) == 0);
+    lose_big();
+}
+
+SCENES(SCENE(none), SCENE(one), SCENE(two), SCENE(reachable), SCENE(cycle), SCENE(inlined), SCENE(deep), SCENE(sizes),
+       SCENE(secret), SCENE(moves), SCENE(closes_everything), SCENE(fails), SCENE(exits_at_once), SCENE(exits_quickly),
+       SCENE(is_killed), SCENE(main_thread_ends_first), SCENE(forks), SCENE(daemonizes))
