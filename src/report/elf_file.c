@@ -134,6 +134,11 @@ bool elf_has_section(const struct elf_file *elf, const char *name)
     return section_named(elf, name) != NULL;
 }
 
+bool elf_has_dwarf(const struct elf_file *elf)
+{
+    return elf_has_section(elf, ".debug_info") || elf_has_section(elf, ".zdebug_info");
+}
+
 const char *elf_debug_link(const struct elf_file *elf)
 {
     return string_at(elf, section_named(elf, ".gnu_debuglink"), 0);

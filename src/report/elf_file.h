@@ -26,6 +26,7 @@ void elf_close(struct elf_file *elf);
 /* The first segment of a type, or NULL. */
 const Elf64_Phdr *elf_segment(const struct elf_file *elf, uint32_t type);
 bool elf_has_section(const struct elf_file *elf, const char *name);
+bool elf_has_dwarf(const struct elf_file *elf);
 /* The name of the separate debug file, or NULL. */
 const char *elf_debug_link(const struct elf_file *elf);
 /* The symbol of the function that holds `address`, or NULL. Never the nearest one, which would mislead. */

@@ -86,6 +86,8 @@ bool report_frame_is_own(const struct report_frame *frame);
 const struct report_frame *report_own_frame(const struct report_stack *stack);
 /* The depth without the C runtime's frames outside main or a thread's function. */
 size_t report_depth_to_entry(const struct report_stack *stack);
+/* Whether the stack was cut before it reached main. */
+bool report_misses_entry(const struct report_stack *stack);
 bool report_module_is_runtime(const char *module);
 
 #endif

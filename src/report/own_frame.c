@@ -25,18 +25,32 @@ bool report_frame_is_own(const struct report_frame *frame)
            !starts_with_any(frame->module, system_folders) && !starts_with_any(frame->file, system_folders);
 }
 
+static bool is_main(const struct report_frame *frame)
+{
+    return frame->function && strcmp(frame->function, "main") == 0;
+}
+
 size_t report_depth_to_entry(const struct report_stack *stack)
 {
     size_t count = report_depth(stack);
     for (size_t i = count; i-- > 0;)
-        if (stack->frames[i]->function && strcmp(stack->frames[i]->function, "main") == 0)
+        if (is_main(stack->frames[i]))
             return i + 1;
     if (count == 0 || stack->cut)
         return count;
-    size_t depth = count;
+    /* A stripped program's main has no name, but is known by libc's frames between it and _start. */
+    size_t depth = count - (count > 2 && report_module_is_runtime(stack->frames[count - 2]->module) &&
+                            stack->frames[count - 2]->function &&
+                            strcmp(stack->frames[count - 2]->function, "__libc_start_main") == 0);
     while (depth > 0 && report_module_is_runtime(stack->frames[depth - 1]->module))
         depth--;
     return depth ? depth : count;
+}
+
+bool report_misses_entry(const struct report_stack *stack)
+{
+    size_t depth = report_depth_to_entry(stack);
+    return depth > 0 && stack->cut && !is_main(stack->frames[depth - 1]);
 }
 
 const struct report_frame *report_own_frame(const struct report_stack *stack)

@@ -72,11 +72,6 @@ static bool open_debug_file(struct module *module, const struct table *debug_fil
                     open_matching(&module->debug, module, "%.*s%s", folder, path, link));
 }
 
-static bool has_dwarf(const struct elf_file *elf)
-{
-    return elf_has_section(elf, ".debug_info") || elf_has_section(elf, ".zdebug_info");
-}
-
 static void hint_replaced(struct report *report, const char *path)
 {
     struct buffer hint = {0};
@@ -90,12 +85,12 @@ static void open_module(struct symbolizer *symbolizer, struct module *module)
     /* The kernel keeps a running program that an upgrade has replaced. */
     if (!open_matching(&module->code, module, "%s", module->path) && module->build_id)
         open_matching(&module->code, module, "/proc/self/exe");
-    if (!has_dwarf(&module->code) && !open_debug_file(module, symbolizer->debug_files) && !module->code.bytes &&
+    if (!elf_has_dwarf(&module->code) && !open_debug_file(module, symbolizer->debug_files) && !module->code.bytes &&
         module->path[0] == '/' && !symbolizer->debug_files)
         hint_replaced(symbolizer->report, module->path);
     const struct elf_file *elf = module->debug.bytes ? &module->debug : &module->code;
     /* libc is in every stack, and unpacking its DWARF would be most of the cost of a report. */
-    if (!has_dwarf(elf) || report_module_is_runtime(module->path))
+    if (!elf_has_dwarf(elf) || report_module_is_runtime(module->path))
         return;
     module->info = debug_info_open(elf->descriptor);
     if (!module->info && !debug_info_available())

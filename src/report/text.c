@@ -241,16 +241,35 @@ static void put_titled_stack(struct text *text, const char *title, const struct 
     text_stack(text, stack);
 }
 
+static bool has_body(const struct report *report)
+{
+    bool any = report_is_fault(report->event) || report->event == REPORT_LIVE;
+    for (enum report_list list = 0; list < REPORT_LISTS; list++)
+        any |= report_count(report, list) > 0;
+    return any;
+}
+
+void text_heading(struct text *text, const struct report *report)
+{
+    put_summary(text, report);
+    if (has_body(report))
+        put_process(text, &report->process);
+}
+
+void text_hints(struct text *text, const struct report *report)
+{
+    for (const void *hint = table_first(&report->hints); hint; hint = table_next(hint)) {
+        put(text, "hint: ");
+        escape_text(&text->out, table_key(hint));
+        put(text, "\n");
+    }
+}
+
 void text_report(struct text *text, const struct report *report)
 {
     if (report->event == REPORT_START)
         return;
-    put_summary(text, report);
-    bool has_body = report_is_fault(report->event) || report->event == REPORT_LIVE;
-    for (enum report_list list = 0; list < REPORT_LISTS; list++)
-        has_body |= report_count(report, list) > 0;
-    if (has_body)
-        put_process(text, &report->process);
+    text_heading(text, report);
     if (report_is_fault(report->event)) {
         bool is_free = report->event <= REPORT_MISMATCHED_FREE;
         put_titled_stack(text, report_event_words[report->event].here, report->fault.stack);
@@ -259,12 +278,8 @@ void text_report(struct text *text, const struct report *report)
     }
     for (enum report_list list = 0; list < REPORT_LISTS; list++)
         text_list(text, report, list);
-    put(text, has_body && table_count(&report->hints) ? "\n" : "");
-    for (const void *hint = table_first(&report->hints); hint; hint = table_next(hint)) {
-        put(text, "hint: ");
-        escape_text(&text->out, table_key(hint));
-        put(text, "\n");
-    }
+    put(text, has_body(report) && table_count(&report->hints) ? "\n" : "");
+    text_hints(text, report);
 }
 
 char *report_render_text(const struct report *report, bool colour, size_t *length)

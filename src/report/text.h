@@ -27,6 +27,9 @@ void text_amount(struct text *text, uint64_t bytes, uint64_t blocks);
 void text_frame_name(struct buffer *out, const struct report_frame *frame);
 void text_stack(struct text *text, const struct report_stack *stack);
 void text_list(struct text *text, const struct report *report, enum report_list list);
+/* The summary line and, unless there is nothing more to say, a line about the process. */
+void text_heading(struct text *text, const struct report *report);
+void text_hints(struct text *text, const struct report *report);
 void text_report(struct text *text, const struct report *report);
 
 #endif

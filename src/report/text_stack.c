@@ -101,7 +101,6 @@ void text_stack(struct text *text, const struct report_stack *stack)
             i += repeats;
         }
     }
-    const char *outermost = stack->frames[depth - 1]->function;
-    if (stack->cut && !(outermost && strcmp(outermost, "main") == 0))
+    if (report_misses_entry(stack))
         buffer_put(&text->out, "    ... stack cut short; a larger PHASE_STACKS keeps more frames\n");
 }

@@ -1,0 +1,258 @@
+/* command_run.c - phase run -- PROGRAM...
+ *
+ * Every process writes JSON to the inbox. Faults and live reports are shown as they arrive; exit reports are merged and
+ * shown at the end. When the user asks for a file or for JSON, each report also goes there as the library wrote it. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+#include "cli/inbox.h"
+#include "cli/job.h"
+#include "cli/mark.h"
+#include "cli/obstacle.h"
+#include "cli/view.h"
+
+enum { KEY_NO_LISTEN = 256, STATUS_OUR_FAILURE = 125, LAST_REPORT_MS = 10000, STRAGGLERS_MS = 200 };
+
+struct run {
+    struct launch launch;
+    size_t top;
+    bool no_listen;
+    struct job job;
+    const char *obstacle;
+    struct gathering gathering;
+    struct loader loader;
+    size_t events_shown;
+    bool started;     /* the program's own process has reported */
+    bool interrupted; /* the live reports from now on are shown at the end */
+};
+
+static error_t parse(int key, char *value, struct argp_state *state)
+{
+    (void)value;
+    struct run *run = state->input;
+    if (key == ARGP_KEY_INIT) {
+        state->child_inputs[0] = &run->top;
+        state->child_inputs[1] = &run->launch;
+    }
+    run->no_listen |= key == KEY_NO_LISTEN;
+    return key == KEY_NO_LISTEN ? 0 : ARGP_ERR_UNKNOWN;
+}
+
+static void parse_arguments(struct run *run, int argc, char **argv)
+{
+    const struct argp argp = {
+        .options = (const struct argp_option[]){{"no-listen", KEY_NO_LISTEN, NULL, 0,
+                                                 "Add no thread and no process group to the program, and give up "
+                                                 "`phase mark` and the report on interruption",
+                                                 0},
+                                                {0}},
+        .parser = parse,
+        .args_doc = "[--] PROGRAM [ARGUMENT...]",
+        .doc = "Run a program and its children under libphase, and report on them all. With --exitcode, a leak or "
+               "a fault in any of them fails the run.",
+        .children = (const struct argp_child[]){{.argp = &view_top_argp},
+                                                {.argp = launch_argp(), .header = "The library's options:", .group = 1},
+                                                {0}},
+    };
+    argp_err_exit_status = STATUS_OUR_FAILURE;
+    if (argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, run) != 0)
+        cli_fail("cannot read the arguments");
+}
+
+static bool shows_text(const struct run *run)
+{
+    return run->launch.options.report[0] || run->launch.options.format == FORMAT_TEXT;
+}
+
+static int open_destination(const char *pattern, const struct report_process *process)
+{
+    struct buffer path = {0};
+    for (const char *at = pattern; *at; at++) {
+        bool is_code = at[0] == '%' && at[1] && strchr("pe%", at[1]);
+        at += is_code;
+        if (is_code && *at == 'p')
+            buffer_format(&path, "%d", process->pid);
+        else if (is_code && *at == 'e')
+            buffer_put(&path, process->program ? basename(process->program) : "unknown");
+        else
+            buffer_add(&path, at, 1);
+    }
+    int descriptor = open(buffer_text(&path), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, DEFFILEMODE);
+    int error = errno;
+    buffer_free(&path);
+    errno = error;
+    return descriptor;
+}
+
+/* Sends a report where PHASE_REPORT and PHASE_FORMAT would have. After a failure, standard error has it all. */
+static void relay(struct run *run, const struct report *report)
+{
+    struct options *options = &run->launch.options;
+    if (!options->report[0] && options->format == FORMAT_TEXT)
+        return;
+    struct text text = view_new_text(run->top, -1);
+    if (options->format == FORMAT_JSON)
+        view_put_json(&text.out, report);
+    else
+        text_report(&text, report);
+    if (!options->report[0] || text.out.length == 0) {
+        cli_write(STDERR_FILENO, &text.out);
+        return;
+    }
+    int descriptor = open_destination(options->report, &report->process);
+    if (descriptor < 0 || !cli_write(descriptor, &text.out)) {
+        cli_say("cannot write %s: %s; reports go to standard error", options->report, strerror(errno));
+        options->report[0] = '\0';
+        options->format = FORMAT_TEXT;
+    }
+    if (descriptor >= 0)
+        close(descriptor);
+    buffer_free(&text.out);
+}
+
+static void take_report(void *context, struct report *report)
+{
+    struct run *run = context;
+    if (report->process.pid == run->job.pid) {
+        run->started = true;
+        /* With a malloc of its own the library still loads, and finds a heap that nobody used. */
+        if (run->obstacle && report->event == REPORT_EXIT && !report_count(report, REPORT_LEAKS)) {
+            report->event = REPORT_UNCHECKED;
+            report_set_message(report, run->obstacle);
+        }
+    }
+    relay(run, report);
+    struct text text = view_new_text(run->top, STDERR_FILENO);
+    if (report->event == REPORT_LIVE && !run->interrupted && !run->launch.options.report[0])
+        text_report(&text, report);
+    bool is_urgent = report_is_fault(report->event) || report->event == REPORT_NOTICE;
+    gather_report(&run->gathering, report);
+    if (is_urgent) {
+        view_put_events(&text, &run->gathering, run->events_shown);
+        run->events_shown = gather_event_count(&run->gathering);
+    }
+    if (shows_text(run))
+        cli_write(STDERR_FILENO, &text.out);
+    buffer_free(&text.out);
+}
+
+/* The answers are dropped, since the same reports arrive in the inbox. */
+static void ask_for_last_reports(struct run *run)
+{
+    run->interrupted = true;
+    struct buffer pids = {0};
+    gather_list_running(&run->gathering, &pids);
+    int64_t deadline = cli_now_ms() + LAST_REPORT_MS;
+    for (size_t i = 0; i < BUFFER_COUNT(&pids, int) && cli_now_ms() < deadline; i++) {
+        pid_t pid = BUFFER_ITEMS(&pids, int)[i];
+        if (getpgid(pid) != run->job.pid || !mark_is_listening(pid))
+            continue;
+        struct buffer answer = {0};
+        const char *problem = mark_request(pid, (int)(deadline - cli_now_ms()), &answer);
+        if (problem)
+            cli_say("no live report from process %d: %s", pid, problem);
+        buffer_free(&answer);
+    }
+    buffer_free(&pids);
+}
+
+static bool any_still_running(const struct run *run)
+{
+    struct buffer pids = {0};
+    gather_list_running(&run->gathering, &pids);
+    bool any = false;
+    for (size_t i = 0; i < BUFFER_COUNT(&pids, int); i++)
+        any |= getpgid(BUFFER_ITEMS(&pids, int)[i]) >= 0;
+    buffer_free(&pids);
+    return any;
+}
+
+static void follow(struct run *run)
+{
+    for (enum job_news news = JOB_RUNNING; news != JOB_ENDED;) {
+        news = job_wait(&run->job);
+        inbox_read(&run->loader);
+        if (news == JOB_INTERRUPTED && !run->interrupted)
+            ask_for_last_reports(run);
+    }
+    /* A child that nobody waited for may be in the middle of its check. */
+    for (int64_t deadline = cli_now_ms() + STRAGGLERS_MS; any_still_running(run) && cli_now_ms() < deadline;) {
+        usleep(10000);
+        inbox_read(&run->loader);
+    }
+    inbox_remove();
+    inbox_drain(&run->loader);
+}
+
+/* The program's own process is the one whose fate we know. */
+static void account_for_program(struct run *run)
+{
+    size_t known_events = gather_event_count(&run->gathering);
+    int status = run->job.status;
+    char *reason = WIFSIGNALED(status)
+                       ? cli_format("it was killed by signal %d (%s)", WTERMSIG(status), strsignal(WTERMSIG(status)))
+                       : cli_format("%s", run->started ? "it left with no exit check, or ran a program that libphase "
+                                                         "cannot be loaded into"
+                                                       : "libphase did not start in it");
+    if (run->started)
+        gather_end_process(&run->gathering, run->job.pid, reason);
+    else
+        gather_unchecked(&run->gathering,
+                         &(struct report_process){.pid = run->job.pid, .program = basename(run->launch.command[0])},
+                         run->obstacle ? run->obstacle : reason);
+    if (!run->started)
+        relay(run, gather_event(&run->gathering, known_events));
+    free(reason);
+}
+
+static void show_result(const struct run *run)
+{
+    struct text text = view_new_text(run->top, STDERR_FILENO);
+    const struct report *merged = run->gathering.merged;
+    if (run->launch.options.report[0] && merged) {
+        view_put_events(&text, &run->gathering, run->events_shown);
+        text_heading(&text, merged);
+    } else if (shows_text(run)) {
+        view_put_text(&text, &run->gathering, run->events_shown);
+    } else {
+        for (size_t i = run->events_shown; i < gather_event_count(&run->gathering); i++)
+            if (gather_event(&run->gathering, i)->event == REPORT_UNCHECKED && run->started)
+                view_put_json(&text.out, gather_event(&run->gathering, i));
+    }
+    cli_write(STDERR_FILENO, &text.out);
+}
+
+int command_run(int argc, char **argv)
+{
+    struct run run = {.loader = {.name = "the program's reports", .take = take_report, .context = &run}};
+    parse_arguments(&run, argc, argv);
+    const struct options *options = &run.launch.options;
+    launch_prepare(&run.launch, inbox_open());
+    run.launch.own_group = !run.no_listen;
+    if (!run.no_listen && !options->signal && !options->interval_ms)
+        launch_set_variable("PHASE_INTERVAL", "request");
+    run.obstacle = obstacle_to_preloading(run.launch.command[0]);
+    if (run.obstacle)
+        cli_say("%s cannot be checked: %s", run.launch.command[0], run.obstacle);
+
+    job_start(&run.job, &run.launch);
+    follow(&run);
+    if (!shows_text(&run))
+        run.events_shown = gather_event_count(&run.gathering);
+    account_for_program(&run);
+    gather_finish(&run.gathering);
+    show_result(&run);
+
+    bool fails = gather_found_bugs(&run.gathering) || !run.gathering.checked || run.loader.problems;
+    gather_free(&run.gathering);
+    buffer_free(&run.launch.flags);
+    if (WIFSIGNALED(run.job.status))
+        launch_die_by(WTERMSIG(run.job.status));
+    return WEXITSTATUS(run.job.status) || !fails ? WEXITSTATUS(run.job.status) : (int)options->exitcode;
+}

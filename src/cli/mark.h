@@ -1,0 +1,17 @@
+/* mark.h - asks a running process for a live report.
+ *
+ * A process listens if it has a thread named "libphase". We listen on an abstract socket named for our pid and a
+ * random token, and queue signal 32 to that thread with the token. The process marks a phase, writes its report to the
+ * usual place, then connects and sends the report as JSON. No other thread, and no other process, is signalled. */
+#ifndef CLI_MARK_H
+#define CLI_MARK_H
+
+#include <sys/types.h>
+
+#include "report/buffer.h"
+
+bool mark_is_listening(pid_t pid);
+/* Appends the JSON to `answer` and returns NULL, or returns why there is none. */
+const char *mark_request(pid_t pid, int timeout_ms, struct buffer *answer);
+
+#endif

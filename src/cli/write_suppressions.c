@@ -1,0 +1,81 @@
+/* write_suppressions.c - a PHASE_SUPPRESS file that silences a report, one line for each function that allocated. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/cli.h"
+#include "cli/view.h"
+#include "report/escape.h"
+
+/* What a line cannot hold becomes a wildcard: escaped bytes, and a sign that would start a comment. */
+static void put_literal(struct buffer *out, const char *name)
+{
+    struct buffer text = {0};
+    escape_text(&text, name);
+    for (const char *at = buffer_text(&text); *at;) {
+        size_t unsafe = strncmp(at, " #", 2) == 0 ? 2 : 0;
+        if (strncmp(at, "\\x", 2) == 0)
+            unsafe = strnlen(at, 4);
+        buffer_add(out, unsafe ? "*" : at, 1);
+        at += unsafe ? unsafe : 1;
+    }
+    buffer_free(&text);
+}
+
+/* A pattern matches anywhere in a stack, so the innermost name of the user's own hides the least. Never libc's: its
+ * strdup is in everyone's leaks. */
+static const struct report_frame *frame_to_name(const struct report_stack *stack)
+{
+    const struct report_frame *own = report_own_frame(stack);
+    const struct report_frame *first = NULL;
+    for (size_t i = 0; i < report_depth_to_entry(stack); i++) {
+        const struct report_frame *frame = stack->frames[i];
+        bool in_library = frame->module && !report_module_is_runtime(frame->module) &&
+                          (!own || frame->module != own->module) && !strstr(frame->module, "/libstdc++");
+        if (frame->function && (frame == own || in_library))
+            return frame;
+        if (!first && frame->module && (frame == own || in_library))
+            first = frame;
+        if (frame == own)
+            break;
+    }
+    return first;
+}
+
+static void put_suppression(struct text *text, const char *pattern, const struct report_record *sum)
+{
+    buffer_put(&text->out, "\n# ");
+    text_amount(text, sum->bytes, sum->blocks);
+    if (strcmp(pattern, "^main$") == 0 || pattern[0] != '^') {
+        buffer_put(&text->out, ". Broad: this hides later leaks too");
+        cli_say("leak:%s will hide later leaks too; `phase diff` against a baseline is exact", pattern);
+    }
+    buffer_format(&text->out, "\nleak:%s\n", pattern);
+}
+
+void write_suppressions(struct buffer *out, const struct report *report, enum report_list list)
+{
+    struct table sums = {0};
+    size_t nameless = 0;
+    for (size_t i = 0; i < report_count(report, list); i++) {
+        const struct report_record *record = &report_records(report, list)[i];
+        const struct report_frame *frame = frame_to_name(record->stack);
+        if (!frame) {
+            nameless++;
+            continue;
+        }
+        struct buffer pattern = {0};
+        buffer_put(&pattern, frame->function ? "^" : "/");
+        put_literal(&pattern, frame->function ? frame->function : basename(frame->module));
+        buffer_put(&pattern, "$");
+        report_record_sum(cli_must(table_get(&sums, pattern.bytes, pattern.length, sizeof *record)), record);
+        buffer_free(&pattern);
+    }
+    struct text text = {.out = *out};
+    buffer_put(&text.out, "# For PHASE_SUPPRESS. A line hides every leak that has a matching frame.\n");
+    for (const struct report_record *sum = table_first(&sums); sum; sum = table_next(sum))
+        put_suppression(&text, table_key(sum), sum);
+    if (nameless)
+        cli_say("records with no frame to name, and so no suppression: %zu", nameless);
+    table_clear(&sums);
+    *out = text.out;
+}
