@@ -11,7 +11,7 @@ LIBRARY_FLAGS := -fPIC -fvisibility=hidden -ftls-model=initial-exec -fno-plt -fe
 	-fno-builtin-malloc -fno-builtin-calloc -fno-builtin-realloc -fno-builtin-free
 
 LAYERS := shim phase check report heap stack os
-LIBRARY_SOURCES := $(foreach layer,$(LAYERS),$(wildcard src/$(layer)/*.c))
+LIBRARY_SOURCES := $(foreach layer,$(LAYERS),$(wildcard src/$(layer)/*.c src/$(layer)/*/*.c))
 LIBRARY_OBJECTS := $(LIBRARY_SOURCES:src/%.c=$(BUILD)/library/%.o)
 
 .PHONY: all clean
