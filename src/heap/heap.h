@@ -1,0 +1,162 @@
+/* heap.h - a set of spans that one thread allocates from. Each thread has a heap, and so has each open phase.
+ *
+ * Owner:  the thread in `holder`, or nobody. Only it touches the bins' caches and claims.
+ * Others: free through heap_free, which never touches those.
+ *
+ * A bin hands out slots from two places: a small cache of the blocks freed last, which are still warm, and a claim on
+ * up to 64 neighbouring slots of its current span, found by reading their states. There is no free list to corrupt. */
+#ifndef HEAP_HEAP_H
+#define HEAP_HEAP_H
+
+#include "heap/block.h"
+#include "heap/size_class.h"
+#include "os/lock.h"
+
+struct slot {
+    char *start;
+    uint8_t *state;
+};
+
+struct bin {
+    alignas(CACHE_LINE) struct slot *cache;
+    uint32_t cached, cache_limit;
+    uint64_t claim; /* bit i: the slot i places after `first` */
+    struct slot first;
+    uint32_t slot_size;
+    uint8_t growth;   /* how many spans it has needed; the next is longer */
+    uint8_t bequests; /* spans that ended phases left here since it last needed a new one */
+    struct span *current;
+    struct span *partial; /* under the heap's lock */
+};
+
+struct heap {
+    struct bin bins[CLASSES];
+    struct heap *holder; /* the thread's own heap stands for the thread */
+    void *phase;         /* NULL for a thread's heap */
+    uint16_t name;       /* of that phase */
+    enum lock_name lock;
+    bool own;                    /* holds libphase's own blocks */
+    uint64_t active[2];          /* a bit for each bin that has had a span */
+    size_t listed;               /* spans in `full` and the partial lists; under the lock */
+    struct span *full;           /* with a phase's large blocks; under the lock */
+    struct span *reserve;        /* pages set aside */
+    struct pending_frees *batch; /* this thread's frees into other threads' spans, not yet counted there */
+    struct heap *next;           /* for whoever keeps it while it is idle */
+};
+
+struct heap_policy {
+    bool bump;   /* hand out slots in address order, and come back to a span only when most of it is free */
+    bool spacer; /* leave each span's first slot unused, so that every block has writable bytes before it */
+};
+
+/* Set before the first allocation. */
+extern HIDDEN struct heap_policy heap_policy;
+/* Has no spans and never gets any: fast paths fail on it without a test of their own. */
+extern HIDDEN struct heap heap_none;
+
+/* Heaps are never unmapped. A new one holds itself. */
+struct heap *heap_new(void);
+/* For a heap that is part of a larger structure, and all zeros. */
+void heap_init(struct heap *heap);
+
+/* Takes a slot, if the bin has one at hand. */
+INLINE bool bin_take(struct bin *bin, struct slot *slot)
+{
+    if (bin->cached) {
+        *slot = bin->cache[--bin->cached];
+        return true;
+    }
+    uint64_t claim = bin->claim;
+    if (unlikely(!claim))
+        return false;
+    size_t index = (unsigned)__builtin_ctzll(claim);
+    bin->claim = claim & (claim - 1);
+    *slot = (struct slot){bin->first.start + index * bin->slot_size, bin->first.state + index};
+    return true;
+}
+
+/* Gives the bin a new claim; false when memory is exhausted. */
+bool heap_refill(struct heap *heap, unsigned size_class);
+
+/* Takes a slot that the caller must tag. */
+INLINE bool heap_take(struct heap *heap, unsigned size_class, struct block *block)
+{
+    struct slot slot;
+    while (!bin_take(&heap->bins[size_class], &slot))
+        if (!heap_refill(heap, size_class))
+            return false;
+    *block = (struct block){page_map_get(page_of(slot.start)), slot.state, slot.start};
+    return true;
+}
+
+/* Moves a span whose count has reached its watermark to its next role. Any thread. */
+void heap_settle(struct span *span);
+
+/* Owner only: makes a slot available in its span. */
+INLINE void span_put(struct span *span, uint8_t *state, uint8_t dead)
+{
+    STORE(*state, dead);
+    /* Release pairs with span_outstanding. After this store another thread may release the span. */
+    STORE_RELEASE(span->taken, span->taken - 1);
+    if (unlikely(span_outstanding(span) <= LOAD(span->watermark)))
+        heap_settle(span);
+}
+
+/* Owner only: frees a slot. */
+INLINE void heap_put(struct heap *heap, struct block block)
+{
+    struct bin *bin = &heap->bins[block.span->size_class];
+    uint32_t cached = bin->cached;
+    if (cached >= bin->cache_limit) {
+        span_put(block.span, block.state, SLOT_FREED);
+        return;
+    }
+    bin->cache[cached] = (struct slot){block.start, block.state};
+    bin->cached = cached + 1;
+    STORE(*block.state, SLOT_CACHED);
+}
+
+/* Frees any block, from the thread whose heap is `self`, which may be NULL. */
+void heap_free(struct heap *self, struct block block);
+/* Counts the frees that `self` has batched. */
+void heap_flush_batch(struct heap *self);
+
+/* The rest is for the owner. */
+
+/* Empties a bin's cache and claim into its spans. */
+void heap_drain(struct heap *heap, unsigned size_class);
+/* Lets go of every cache, claim and current span, so that what is empty returns to the page heap. */
+void heap_retire(struct heap *heap);
+/* Takes over one span with room from an idle heap. */
+bool heap_steal(struct heap *heap, struct heap *idle, unsigned size_class);
+/* Sets `size` resident bytes aside for this heap's next spans. */
+bool heap_reserve(struct heap *heap, size_t size);
+
+bool heap_verify(struct heap *heap);
+
+/* For heap.c and bulk.c, under the heap's lock. */
+void heap_unlist(struct heap *heap, struct span *span);
+/* Lists a span by how full it is; false, with nothing done, when it is empty. */
+bool heap_list(struct heap *heap, struct span *span);
+
+/* Visits the size classes that have had a span. */
+INLINE unsigned heap_next_class(const struct heap *heap, unsigned from)
+{
+    for (; from < CLASSES; from = (unsigned)align_up(from + 1, 64)) {
+        uint64_t rest = heap->active[from / 64] >> from % 64;
+        if (rest)
+            return from + (unsigned)__builtin_ctzll(rest);
+    }
+    return CLASSES;
+}
+
+#define FOR_EACH_CLASS(size_class, heap)                                         \
+    for (unsigned size_class = heap_next_class(heap, 0); (size_class) < CLASSES; \
+         (size_class) = heap_next_class(heap, (size_class) + 1))
+
+INLINE void heap_activate(struct heap *heap, unsigned size_class)
+{
+    heap->active[size_class / 64] |= (uint64_t)1 << size_class % 64;
+}
+
+#endif
