@@ -1,0 +1,284 @@
+#include "stack/capture.h"
+
+#include "os/lock.h"
+#include "os/region.h"
+#include "stack/frame.h"
+#include "stack/walk.h"
+
+/* Both tables are caches: they start small, grow with misses, and evict once they are at their limit. */
+enum { SITES_MIN = 32, SITES_MAX = 8192, SITE_WAYS = 8, POOL_READS_PER_SITE = 32 };
+enum { KNOWN_MIN = 256, KNOWN_MAX = 1 << 17, PAIR_BYTES = 2 * sizeof(struct known_stack) };
+
+static struct site no_site;
+static alignas(PAGE) struct known_stack first_known[KNOWN_MIN];
+static size_t known_additions;
+static unsigned loader_activity;
+static __thread struct site_table *home_table;
+
+struct capture_state capture_state = {.known = first_known, .known_mask = sizeof first_known - PAIR_BYTES};
+__thread struct site_table capture_sites = {.sites = &no_site};
+
+void capture_start(size_t allocation_depth, size_t free_depth)
+{
+    capture_state.depth[CAPTURE_ALLOCATION] = allocation_depth;
+    capture_state.depth[CAPTURE_FREE] = free_depth;
+    modules_start();
+    walk_start();
+}
+
+void capture_attach(struct site_table *home)
+{
+    if (home->sites)
+        capture_sites = *home;
+    home_table = home;
+}
+
+void capture_detach(void)
+{
+    capture_sites = (struct site_table){.sites = &no_site};
+    home_table = NULL;
+}
+
+static size_t sites_in(const struct site_table *table)
+{
+    return table->mask ? table->mask / sizeof(struct site) + 1 : 0;
+}
+
+void capture_free_table(const struct site_table *table)
+{
+    if (!table->mask)
+        return;
+    meta_free(table->sites, sites_in(table) * sizeof *table->sites);
+    meta_free(table->pool, sites_in(table) * POOL_READS_PER_SITE * sizeof *table->pool);
+}
+
+void capture_set_labels(struct labels labels)
+{
+    uint64_t origin = origin_relabel(0, labels), context = LOAD(capture_state.context);
+    while ((uint32_t)context != origin &&
+           !COMPARE_EXCHANGE(capture_state.context, &context, (context & ~low_bits(32)) | origin))
+        continue;
+}
+
+/* The loader allocates before it maps a module, so this runs before new code can take the place of old. */
+void capture_note_loader(void)
+{
+    FETCH_ADD(loader_activity, 1);
+    if (frames_sweep())
+        FETCH_ADD(capture_state.context, (uint64_t)1 << 32);
+}
+
+unsigned capture_loader_activity(void)
+{
+    return LOAD(loader_activity);
+}
+
+/* The other pair in the same cache line. */
+static struct known_stack *overflow_pair(const struct known_stack *pair)
+{
+    return (struct known_stack *)((uintptr_t)pair ^ PAIR_BYTES);
+}
+
+static bool known_find(uint64_t hash, uint32_t *origin)
+{
+    const struct known_stack *pair = known_pair(hash);
+    return known_in_pair(pair, hash, origin) || known_in_pair(overflow_pair(pair), hash, origin);
+}
+
+static void known_put(struct known_stack *pair, uint64_t hash, uint64_t origin)
+{
+    struct known_stack *entry = &pair[hash >> 39 & 1];
+    if (LOAD(entry->origin)) {
+        /* The newcomer is the likelier to be asked for, so whatever it displaces moves further out. */
+        struct known_stack *spare = overflow_pair(pair), *refuge = &pair[entry == pair];
+        if (LOAD(refuge->origin))
+            refuge = !LOAD(spare[0].origin) ? &spare[0] : !LOAD(spare[1].origin) ? &spare[1] : &spare[origin >> 2 & 1];
+        STORE(refuge->check, LOAD(entry->check));
+        STORE_RELEASE(refuge->origin, LOAD_ACQUIRE(entry->origin));
+    }
+    STORE(entry->check, hash + origin);
+    STORE_RELEASE(entry->origin, origin);
+}
+
+static COLD void known_grow(size_t size)
+{
+    lock_take(LOCK_STACKS);
+    struct known_stack *old = capture_state.known;
+    size_t grown_size = min_size(4 * size, KNOWN_MAX * sizeof *old), mask = grown_size - PAIR_BYTES;
+    char *grown = capture_state.known_mask + PAIR_BYTES == size ? region_map(grown_size, PAGE) : NULL;
+    if (grown) {
+        region_touch(grown, grown_size);
+        for (const struct known_stack *entry = old; entry < old + size / sizeof *old; entry++) {
+            uint64_t origin = LOAD(entry->origin), hash = LOAD(entry->check) - origin;
+            if (origin)
+                known_put((struct known_stack *)(grown + (hash >> 40 & mask)), hash, origin);
+        }
+        STORE_RELEASE(capture_state.known, (struct known_stack *)grown);
+        STORE_RELEASE(capture_state.known_mask, mask);
+        region_purge(old, size); /* still mapped, for those who are reading it */
+    }
+    STORE(known_additions, 0);
+    lock_drop(LOCK_STACKS);
+}
+
+static void known_add(uint64_t hash, uint32_t origin)
+{
+    size_t size = LOAD(capture_state.known_mask) + PAIR_BYTES, entries = size / sizeof(struct known_stack);
+    if (entries < KNOWN_MAX) {
+        STORE(known_additions, LOAD(known_additions) + 1);
+        if (LOAD(known_additions) > entries / 4)
+            known_grow(size);
+    }
+    known_put(known_pair(hash), hash, origin);
+}
+
+static size_t site_count(void)
+{
+    return sites_in(&capture_sites);
+}
+
+static size_t pool_reads(void)
+{
+    return site_count() * POOL_READS_PER_SITE;
+}
+
+/* Starts again with an empty table, longer if it may be. */
+static COLD void renew_sites(void)
+{
+    size_t count = site_count(), grown = count ? min_size(4 * count, SITES_MAX) : SITES_MIN;
+    struct site *sites = meta_alloc(grown * sizeof *sites);
+    if (!sites)
+        return;
+    capture_free_table(&capture_sites);
+    capture_sites = (struct site_table){.sites = sites, .mask = (grown - 1) * sizeof *sites};
+}
+
+/* Sites near a home slot hold the shapes that it has evicted. */
+static struct site *site_way(const struct site *home, size_t way)
+{
+    return &capture_sites.sites[(size_t)(home - capture_sites.sites) ^ way];
+}
+
+/* Spreads the reads over a site and `more`: as distances, or as 1 for a stack address and 0 for the rest. */
+static void lay_out(struct site *site, uint16_t *more, const struct walk *walk, enum capture_kind kind, bool as_flags)
+{
+    size_t own = kind == CAPTURE_ALLOCATION ? SITE_READS : FREE_SITE_READS;
+    size_t padded = own + align_up(walk->read_count - min_size(own, walk->read_count), READ_GROUP);
+    for (size_t i = 0; i < padded; i++) {
+        unsigned read = i < walk->read_count ? walk->reads[i] : 0;
+        *(i < own ? &site->reads[i] : &more[i - own]) =
+            as_flags ? read / READ_IS_STACK_ADDRESS : read % READ_IS_STACK_ADDRESS;
+    }
+    site->more = more;
+    site->more_groups = (uint16_t)((padded - own) / READ_GROUP);
+}
+
+static void describe_site(struct site *site, uint16_t *more, const struct walk *walk, struct caller caller,
+                          enum capture_kind kind)
+{
+    uintptr_t sp = (uintptr_t)caller.slot;
+    uint64_t shape = 2 * kind + walk->used_caller_fp;
+    unsigned all_reads = 0;
+    for (size_t i = 0; i < walk->read_count; i++) {
+        shape = (shape + walk->reads[i] + 1) * FP_FACTOR;
+        all_reads |= walk->reads[i];
+    }
+    *site = (struct site){.key = sp + kind, .fp_factor = walk->used_caller_fp ? FP_FACTOR : 0};
+    site->seed = scramble(shape) - site->fp_factor * sp;
+    if (all_reads & READ_IS_STACK_ADDRESS) {
+        /* What the stack pointer adds to the hash: hash a stack that holds it in place of each stack address. */
+        lay_out(site, more, walk, kind, true);
+        site->seed -= site_hash_words(site, (const uintptr_t[]){0, sp}, kind);
+    }
+    lay_out(site, more, walk, kind, false);
+}
+
+static bool pool_reads_of(struct site *site)
+{
+    size_t count = (size_t)site->more_groups * READ_GROUP;
+    if (capture_sites.pool_used + count > pool_reads())
+        renew_sites();
+    if (!capture_sites.pool)
+        capture_sites.pool = meta_alloc(pool_reads() * sizeof *capture_sites.pool);
+    if (!capture_sites.pool || capture_sites.pool_used + count > pool_reads())
+        return false;
+    site->more = memcpy(capture_sites.pool + capture_sites.pool_used, site->more, count * sizeof *site->more);
+    capture_sites.pool_used += count;
+    return true;
+}
+
+static void promote(struct site *home, struct site *site)
+{
+    struct site displaced = *home;
+    *home = *site;
+    *site = displaced;
+}
+
+static void remember_site(struct site *site, struct caller caller)
+{
+    struct site *home = site_home(caller);
+    for (size_t way = 0; site_count() && way < SITE_WAYS; way++) {
+        struct site *other = site_way(home, way);
+        if (other->key == site->key && other->seed == site->seed) {
+            promote(home, other);
+            return;
+        }
+    }
+    if (++capture_sites.additions > site_count() / 2 && site_count() < SITES_MAX)
+        renew_sites();
+    if (!site_count() || (site->more_groups && !pool_reads_of(site)))
+        return;
+    home = site_home(caller);
+    size_t way = 0;
+    while (way < SITE_WAYS && site_way(home, way)->key)
+        way++;
+    struct site *vacancy = site_way(home, way < SITE_WAYS ? way : 1 + capture_sites.additions % (SITE_WAYS - 1));
+    *vacancy = *home;
+    *home = *site;
+}
+
+static NOINLINE uint32_t walk_and_remember(struct caller caller, enum capture_kind kind)
+{
+    uint64_t context = LOAD_ACQUIRE(capture_state.context);
+    struct walk walk;
+    walk_stack(&walk, caller, capture_state.depth[kind]);
+    /* The loader's allocations are never remembered, so that each one gets here. */
+    bool by_loader = kind == CAPTURE_ALLOCATION && walk.near_loader;
+    if (by_loader)
+        capture_note_loader();
+    uint32_t origin = origin_of_frames(walk.frames, walk.depth, walk.cut);
+    if (kind == CAPTURE_ALLOCATION && (uint32_t)context)
+        origin = origin_relabel(origin, origin_labels((uint32_t)context));
+    if (origin && walk.repeatable && home_table && !by_loader) {
+        struct site site;
+        uint16_t more[READS_MAX + READ_GROUP];
+        describe_site(&site, more, &walk, caller, kind);
+        known_add(site_hash(&site, caller, kind, context), origin);
+        remember_site(&site, caller);
+        *home_table = capture_sites;
+    }
+    return origin;
+}
+
+uint32_t capture_search(struct caller caller, enum capture_kind kind)
+{
+    struct site *home = site_home(caller);
+    uint64_t context = LOAD(capture_state.context);
+    for (size_t way = 0; capture_sites.mask && way < SITE_WAYS; way++) {
+        struct site *site = site_way(home, way);
+        uint32_t origin;
+        if (site->key == (uintptr_t)caller.slot + kind && known_find(site_hash(site, caller, kind, context), &origin)) {
+            if (way)
+                promote(home, site);
+            return origin;
+        }
+    }
+    return walk_and_remember(caller, kind);
+}
+
+uint32_t capture_walk(struct caller caller, size_t depth)
+{
+    struct walk walk;
+    walk_stack(&walk, caller, depth);
+    return origin_of_frames(walk.frames, walk.depth, walk.cut);
+}

@@ -1,0 +1,62 @@
+#include "stack/frame.h"
+
+#include "os/lock.h"
+
+struct index frame_index;
+
+static size_t home(uint64_t address)
+{
+    return frame_home(address);
+}
+
+static union step learn(uintptr_t address)
+{
+    struct module *module = module_of(address - 1);
+    uintptr_t function_start;
+    /* Before the probe: learning can re-enter malloc, and move the index. */
+    union step step = {.rule = rule_learn(module, address, &function_start)};
+    if (!index_make_room(&frame_index, sizeof(struct frame_entry) / sizeof(uint64_t), home))
+        return step;
+    struct frame_entry *entry = frame_probe(frame_index.entries, frame_index.mask, address);
+    /* A module that comes back keeps its ids, so that loading it again and again makes no new stacks. */
+    if (entry->address && frame_at(entry->step.id)->module == module) {
+        step.id = entry->step.id;
+    } else {
+        step.id = store_add(sizeof(struct frame));
+        if (!step.id)
+            return step;
+        *frame_at(step.id) = (struct frame){.address = address, .module = module};
+    }
+    if (function_start)
+        frame_at(step.id)->function_offset = (uint32_t)(address - function_start);
+    if (module)
+        module->has_frames = true;
+    frame_index.count += !entry->address;
+    STORE_RELEASE(entry->address, address);
+    STORE_RELEASE(entry->step.bits, step.bits);
+    return step;
+}
+
+union step frame_learn(uintptr_t address)
+{
+    lock_take(LOCK_STACKS);
+    union step step = learn(address);
+    lock_drop(LOCK_STACKS);
+    return step;
+}
+
+bool frames_sweep(void)
+{
+    lock_take(LOCK_STACKS);
+    bool unloaded = modules_sweep();
+    struct frame_entry *entries = frame_index.entries;
+    for (size_t at = 0; unloaded && at <= frame_index.mask; at++) {
+        if (entries[at].step.rule.kind == RULE_NONE)
+            continue;
+        const struct module *module = frame_at(entries[at].step.id)->module;
+        if (!module || !module->map)
+            STORE(entries[at].step.bits, (union step){.id = entries[at].step.id}.bits);
+    }
+    lock_drop(LOCK_STACKS);
+    return unloaded;
+}

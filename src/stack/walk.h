@@ -1,0 +1,34 @@
+/* walk.h - unwinding by cached rules.
+ *
+ * Always: a word is read only where it is proven readable: on this thread's own stack, or on a page just probed. So
+ *         coroutines, alternate stacks and wrong unwind data shorten a stack, and never fault. */
+#ifndef STACK_WALK_H
+#define STACK_WALK_H
+
+#include "os/cpu.h"
+#include "stack/origin.h"
+
+/* Marks a word in `reads` that holds an address in the stack, not in code. */
+enum { READ_IS_STACK_ADDRESS = 0x8000, READS_MAX = 2 * DEPTH_MAX };
+
+struct walk {
+    uint32_t frames[DEPTH_MAX];
+    size_t depth;
+    bool cut;
+    bool near_loader; /* it called, perhaps through another library's wrapper of malloc */
+    /* The walk's shape: the words that decided it, as distances from the first return address. */
+    uint16_t reads[READS_MAX];
+    size_t read_count;
+    bool used_caller_fp;
+    bool repeatable; /* from the same stack pointer, reading those words again is safe and says the same */
+};
+
+/* Called on the main thread before any other exists. */
+void walk_start(void);
+void walk_stack(struct walk *walk, struct caller caller, size_t depth);
+void walk_interrupted(struct walk *walk, const ucontext_t *context, size_t depth);
+
+/* Whether `address` is in this thread's own stack, above `caller`. */
+bool walk_owns(struct caller caller, uintptr_t address);
+
+#endif
