@@ -1,0 +1,42 @@
+#include "check/history.h"
+
+#include "os/sys.h"
+
+/* Unlocked: a torn entry can only spoil the report of a free that races with the ring's wrapping. */
+static struct {
+    const void *start;
+    struct history history;
+} large[1024];
+static unsigned large_count;
+
+void history_write_large(const void *start, struct history history)
+{
+    unsigned at = FETCH_ADD(large_count, 1) % COUNT_OF(large);
+    large[at].history = history;
+    STORE_RELEASE(large[at].start, start);
+}
+
+static bool read_inside(const void *start, struct history *history)
+{
+    const uint64_t *words = start;
+    if ((uintptr_t)start % 16 || !sys_readable((uintptr_t)start) ||
+        (words[1] & ~low_bits(16)) != history_check(start, words[0]))
+        return false;
+    uint64_t origins = words[0] ^ HISTORY_DISGUISE;
+    *history = (struct history){(uint32_t)origins, (uint32_t)(origins >> 32), words[1] & low_bits(16)};
+    return true;
+}
+
+bool history_read(const void *start, struct history *history)
+{
+    if (read_inside(start, history))
+        return true;
+    for (unsigned age = 1, count = LOAD(large_count); age <= COUNT_OF(large); age++) {
+        unsigned at = (count - age) % COUNT_OF(large);
+        if (LOAD_ACQUIRE(large[at].start) == start) {
+            *history = large[at].history;
+            return true;
+        }
+    }
+    return false;
+}

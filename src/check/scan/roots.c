@@ -1,0 +1,232 @@
+#include "check/scan/roots.h"
+
+#include "os/lock.h"
+#include "os/region.h"
+#include "os/sys.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/sysinfo.h>
+
+#define PRESENT ((uint64_t)1 << 63)
+#define SWAPPED ((uint64_t)1 << 62)
+#define FILE_PAGE ((uint64_t)1 << 61)
+/* glibc's descriptor ends a thread's stack mapping, within this distance. */
+#define DESCRIPTOR_REACH (2 * PAGE)
+enum { BATCH = 2048, DESCRIPTOR_ALIGNMENT = 64, JOINED = -1 };
+
+static struct vector registered;
+
+void roots_register(struct range range)
+{
+    lock_take(LOCK_TABLES);
+    vector_append(&registered, &range, sizeof range);
+    lock_drop(LOCK_TABLES);
+}
+
+void roots_unregister(struct range range)
+{
+    lock_take(LOCK_TABLES);
+    struct range *all = registered.items;
+    for (size_t i = 0; i < registered.count; i++) {
+        if (all[i].start == range.start && all[i].end == range.end) {
+            all[i] = all[--registered.count];
+            break;
+        }
+    }
+    lock_drop(LOCK_TABLES);
+}
+
+/* Sets wanted[i] for the pages that may hold something that the program wrote. */
+static void find_written(const struct roots *roots, uintptr_t start, size_t pages, bool shared, uint8_t *wanted)
+{
+    uint64_t entries[BATCH];
+    size_t bytes = pages * sizeof *entries;
+    if (!shared && SYSCALL(pread64, roots->page_table, entries, bytes, start / PAGE * sizeof *entries) == (long)bytes) {
+        for (size_t i = 0; i < pages; i++)
+            wanted[i] = entries[i] & (PRESENT | SWAPPED) && !(entries[i] & FILE_PAGE);
+    } else if (roots->may_swap || SYSCALL(mincore, start, pages * PAGE, wanted) != 0) {
+        memset(wanted, 1, pages);
+    }
+}
+
+enum memory { HEAP_BLOCK, PRIVATE, SHARED };
+
+static void each_written(const struct roots *roots, struct range range, enum memory memory, range_visitor *visit,
+                         void *context)
+{
+    uint8_t wanted[BATCH] = {0};
+    for (uintptr_t start = align_down(range.start, PAGE); start < range.end; start += BATCH * PAGE) {
+        size_t pages = min_size(align_up(range.end - start, PAGE) / PAGE, BATCH);
+        find_written(roots, start, pages, memory == SHARED, wanted);
+        for (size_t i = 0; i < pages; i++) {
+            uintptr_t page = start + i * PAGE;
+            /* Marking maps memory of its own, perhaps where the list of mappings shows something older. */
+            if (wanted[i] & 1 && (memory != PRIVATE || !region_overlaps((struct range){page, page + PAGE})) &&
+                sys_readable(page))
+                visit((struct range){max_size(page, range.start), min_size(page + PAGE, range.end)}, context);
+        }
+    }
+}
+
+void roots_each_written(const struct roots *roots, struct range range, range_visitor *visit, void *context)
+{
+    each_written(roots, range, HEAP_BLOCK, visit, context);
+}
+
+static void exclude(struct roots *roots, struct range range)
+{
+    /* Kept sorted by insertion, since qsort allocates. If memory runs out we only scan too much. */
+    struct range *at = range.start < range.end ? vector_push(&roots->excluded, sizeof range) : NULL;
+    if (!at)
+        return;
+    for (; at > (struct range *)roots->excluded.items && at[-1].start > range.start; at--)
+        *at = at[-1];
+    *at = range;
+}
+
+/* The start of the stack that a descriptor lies in, or 0. The descriptor notes that start and the size side by side. */
+static uintptr_t stack_start_of(uintptr_t descriptor)
+{
+    const uintptr_t *words = (const uintptr_t *)descriptor;
+    for (size_t i = 0; i < PAGE / 2 / sizeof *words; i++) {
+        if ((i == 0 || (uintptr_t)&words[i + 1] % PAGE == 0) && !sys_readable((uintptr_t)&words[i + 1]))
+            break;
+        if (words[i] >= PAGE && words[i] + PAGE < descriptor && words[i + 1] >= 2 * PAGE &&
+            words[i] + words[i + 1] - descriptor < DESCRIPTOR_REACH)
+            return words[i];
+    }
+    return 0;
+}
+
+static void exclude_below(struct roots *roots, uintptr_t sp, uintptr_t descriptor)
+{
+    const struct mapping *mapping = maps_find(&roots->maps, sp);
+    if (mapping && strcmp(mapping->name, "[stack]") == 0) {
+        exclude(roots, (struct range){mapping->range.start, roots->without_stacks ? mapping->range.end : sp});
+        return;
+    }
+    uintptr_t start = stack_start_of(descriptor);
+    if (start && range_holds((struct range){start, descriptor}, sp)) /* else it is on a stack of the program's making */
+        exclude(roots, (struct range){start, roots->without_stacks ? descriptor - roots->static_tls_size : sp});
+}
+
+static bool is_running(const struct roots *roots, uintptr_t descriptor)
+{
+    for (const struct stopped_thread *thread = roots->threads; thread; thread = thread->next)
+        if (thread->descriptor == descriptor)
+            return true;
+    return descriptor == cpu_thread_pointer();
+}
+
+/* glibc keeps the stacks of ended threads for reuse: a guard page, the stack, and the descriptor at the top. */
+static void exclude_if_ended_stack(struct roots *roots, const struct mapping *guard, uintptr_t end)
+{
+    if (end - guard->range.end < 2 * DESCRIPTOR_REACH || !sys_readable(end - PAGE))
+        return;
+    for (uintptr_t descriptor = end - PAGE; descriptor < end; descriptor += DESCRIPTOR_ALIGNMENT) {
+        if (!cpu_is_thread_descriptor(descriptor) || is_running(roots, descriptor) ||
+            !range_holds(guard->range, stack_start_of(descriptor)))
+            continue;
+        /* The descriptor holds the argument of a thread about to start, and the result of one not yet joined. */
+        bool spent = !roots->threads && *(const int *)(descriptor + CPU_DESCRIPTOR_TID_OFFSET) == JOINED;
+        exclude(roots, (struct range){guard->range.end, descriptor});
+        if (spent) /* but for its first words, which hold the table of its TLS blocks */
+            exclude(roots, (struct range){descriptor + DESCRIPTOR_ALIGNMENT, end});
+    }
+}
+
+static void exclude_dead_stacks(struct roots *roots)
+{
+    for (size_t i = 1; i < roots->maps.count; i++) {
+        const struct mapping *guard = &roots->maps.list[i - 1], *stack = guard + 1;
+        if (!guard->readable && guard->range.end == stack->range.start && stack->writable && !stack->shared &&
+            *stack->name != '/' && !region_overlaps(guard->range))
+            exclude_if_ended_stack(roots, guard, stack->range.end);
+    }
+    for (const struct stopped_thread *thread = roots->threads; thread; thread = thread->next)
+        exclude_below(roots, (uintptr_t)CONTEXT_SP(thread->context) - RED_ZONE, thread->descriptor);
+    exclude_below(roots, roots->vantage->sp, cpu_thread_pointer());
+}
+
+const char *roots_open(struct roots *roots)
+{
+    struct sysinfo system = {.totalswap = 1};
+    struct dl_find_object self;
+    roots->excluded = (struct vector){0};
+    roots->page_table = sys_open("/proc/thread-self/pagemap", O_RDONLY);
+    SYSCALL(sysinfo, &system);
+    roots->may_swap = system.totalswap != system.freeswap;
+    if (!maps_read(&roots->maps))
+        return "/proc/self/maps cannot be read";
+    if (_dl_find_object(&registered, &self) == 0)
+        exclude(roots, (struct range){(uintptr_t)self.dlfo_map_start, align_up((uintptr_t)self.dlfo_map_end, PAGE)});
+    exclude_dead_stacks(roots);
+    roots->heap_has_holes = false;
+    for (size_t i = 0; i < roots->maps.count; i++)
+        roots->heap_has_holes |= !roots->maps.list[i].readable && region_overlaps(roots->maps.list[i].range);
+    return NULL;
+}
+
+void roots_close(struct roots *roots)
+{
+    sys_close(roots->page_table);
+    maps_free(&roots->maps);
+    vector_free(&roots->excluded);
+}
+
+static bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static bool is_root(const struct mapping *mapping)
+{
+    const char *name = mapping->name;
+    bool memory = !*name || starts_with(name, "/dev/zero") || starts_with(name, "/dev/shm/") ||
+                  starts_with(name, "/memfd:") || starts_with(name, "/SYSV") || starts_with(name, "/anon_hugepage") ||
+                  starts_with(name, "[anon:") || starts_with(name, "[anon_shmem:");
+    if (!mapping->readable || mapping->shared)
+        return mapping->readable && memory;
+    /* Reading a device can have effects, and nobody writes pointers into a library's code. */
+    return memory ||
+           (!starts_with(name, "/dev/") && !starts_with(name, "[v") && (mapping->writable || !mapping->executable));
+}
+
+static void each_mapping(const struct roots *roots, bool shared, range_visitor *visit, void *context)
+{
+    for (const struct mapping *mapping = roots->maps.list; mapping < roots->maps.list + roots->maps.count; mapping++) {
+        if (mapping->shared != shared || !is_root(mapping))
+            continue;
+        for (struct range rest = mapping->range; rest.start < rest.end;) {
+            struct range foreign = region_first_foreign(rest);
+            for (struct range part = foreign; part.start < foreign.end; part = (struct range){part.end, foreign.end}) {
+                part = range_first_gap(part, roots->excluded.items, roots->excluded.count);
+                if (part.start < part.end)
+                    each_written(roots, part, shared ? SHARED : PRIVATE, visit, context);
+            }
+            rest.start = foreign.end;
+        }
+    }
+}
+
+void roots_each_shared(const struct roots *roots, range_visitor *visit, void *context)
+{
+    each_mapping(roots, true, visit, context);
+}
+
+void roots_each_private(const struct roots *roots, range_visitor *visit, void *context)
+{
+    each_mapping(roots, false, visit, context);
+    for (size_t i = 0; i < registered.count; i++)
+        each_written(roots, ((const struct range *)registered.items)[i], SHARED, visit, context);
+    if (roots->without_stacks)
+        return;
+    const uintptr_t *registers = roots->vantage->registers;
+    visit((struct range){(uintptr_t)registers, (uintptr_t)(registers + SAVED_REGISTERS)}, context);
+    for (const struct stopped_thread *thread = roots->threads; thread; thread = thread->next) {
+        visit(context_general_registers(thread->context), context);
+        visit(context_vector_registers(thread->context), context);
+    }
+}
