@@ -1,0 +1,264 @@
+/* malloc and its family, with glibc's behaviour at every edge. */
+#include "check/fault.h"
+#include "phase/bump.h"
+#include "phase/thread.h"
+#include "shim/fast.h"
+#include "shim/libc_heap.h"
+#include "shim/start.h"
+
+#include <errno.h>
+#include <gnu/libc-version.h>
+#include <malloc.h>
+#include <stdlib.h>
+
+static void *failure(int error)
+{
+    errno = error;
+    return NULL;
+}
+
+static uint32_t origin_of(struct caller caller)
+{
+    if (unlikely(!heap_started))
+        start_heap();
+    if (unlikely(thread_mode.own))
+        return 0;
+    thread_get(); /* first, so that this call's site is remembered */
+    return needs_no_stack((const void *)*caller.slot) ? capture_context() : capture(caller, CAPTURE_ALLOCATION);
+}
+
+NOINLINE void *allocate_slowly(size_t size, unsigned how, struct caller caller, uint32_t origin, size_t alignment)
+{
+    struct heap *heap = thread_mode.heap;
+    /* Most often the bin only needs its next claim, or the size is a medium one. */
+    if (likely(size <= SLOT_MAX && alignment == MIN_ALIGNMENT && heap != &heap_none &&
+               !(how & AS_ZEROED && size > SMALL_MAX * 4)) &&
+        (!thread_mode.in_phase ||
+         (heap->bins[class_of(size)].current && (needs_no_stack((const void *)*caller.slot) ||
+                                                 (origin && LOAD(origin_at(origin)->placement) == PLACE_INSIDE))))) {
+        struct block block;
+        if (likely(heap_take(heap, class_of(size), &block))) {
+            void *start = block_tag(block, size, origin);
+            return how & AS_ZEROED ? memset(start, 0, size) : start;
+        }
+    }
+    for (;;) {
+        struct order order = {.size = size,
+                              .alignment = alignment,
+                              .origin = origin,
+                              .form = how & (AS_NEW | AS_NEW_ARRAY),
+                              .zero = how & AS_ZEROED,
+                              .caller = caller};
+        void *start = route_allocate(&order);
+        if (likely(start) || !(how & AS_THROWING))
+            return start ? start : failure(ENOMEM);
+        new_handle_failure();
+    }
+}
+
+NOINLINE void *allocate_aligned(size_t size, unsigned how, struct caller caller, size_t alignment)
+{
+    return allocate_slowly(size, how, caller, origin_of(caller), max_size(alignment, MIN_ALIGNMENT));
+}
+
+NOINLINE void *allocate_after_search(size_t size, unsigned how, struct caller caller)
+{
+    if (unlikely(!locals.thread || thread_mode.own))
+        return allocate_aligned(size, how, caller, MIN_ALIGNMENT);
+    uint32_t origin = capture_search(caller, CAPTURE_ALLOCATION);
+    if (unlikely(!origin || thread_policy.stacks_off))
+        return allocate_slowly(size, how, caller, origin, MIN_ALIGNMENT);
+    return allocate_from(size, how, caller, origin);
+}
+
+EXPORT void *malloc(size_t size)
+{
+    RETURN_ALLOCATED(size, AS_MALLOC);
+}
+
+EXPORT void *calloc(size_t count, size_t size)
+{
+    size_t bytes;
+    if (unlikely(__builtin_mul_overflow(count, size, &bytes)))
+        return failure(ENOMEM);
+    RETURN_ALLOCATED(bytes, AS_ZEROED);
+}
+
+/* What a pointer is, when it is not a live block of the heap. */
+enum stranger { IN_BUFFER, IN_LIBC_HEAP, BAD };
+
+static COLD enum stranger identify(void *pointer, struct buffer_block *found)
+{
+    if (bump_find(pointer, found))
+        return found->freed ? BAD : IN_BUFFER;
+    *found = (struct buffer_block){0};
+    return libc_heap_owns(pointer) ? IN_LIBC_HEAP : BAD;
+}
+
+static COLD void report_bad_free(void *pointer, struct buffer_block found, struct caller caller)
+{
+    if (!heap_started)
+        start_heap();
+    if (!found.freed) {
+        fault_bad_free(pointer, caller);
+        return;
+    }
+    struct fault fault = {.event = REPORT_DOUBLE_FREE, .address = pointer, .block.size = found.size, .caller = caller};
+    fault_report(&fault, "the block, in an arena over the program's buffer, has already been freed");
+    fault_stop();
+}
+
+static COLD void free_stranger(void *pointer, struct caller caller)
+{
+    struct buffer_block found;
+    enum stranger stranger = identify(pointer, &found);
+    if (stranger == IN_BUFFER)
+        bump_free(pointer, found);
+    else if (stranger == IN_LIBC_HEAP)
+        libc_heap_free(pointer);
+    else
+        report_bad_free(pointer, found, caller);
+}
+
+NOINLINE void free_slowly(void *pointer, unsigned form, struct caller caller)
+{
+    struct block block;
+    if (unlikely(!block_find_live(pointer, &block))) {
+        free_stranger(pointer, caller);
+        return;
+    }
+    uint32_t freed = check_settings.stacks && !thread_mode.own ? capture(caller, CAPTURE_FREE) : 0;
+    route_free(block, freed, (uint8_t)form, caller);
+}
+
+NOINLINE void free_after_search(void *pointer, struct caller caller)
+{
+    uint32_t freed = capture_search(caller, CAPTURE_FREE);
+    free_local(block_of_slot(pointer), freed);
+}
+
+EXPORT void free(void *pointer)
+{
+    FREE(pointer, AS_MALLOC);
+}
+
+static COLD void *resize_stranger(void *pointer, size_t size, struct caller caller)
+{
+    struct buffer_block found;
+    enum stranger stranger = identify(pointer, &found);
+    if (stranger == BAD)
+        report_bad_free(pointer, found, caller);
+    void *resized = stranger == IN_BUFFER      ? bump_realloc(pointer, found, size)
+                    : stranger == IN_LIBC_HEAP ? libc_heap_realloc(pointer, size)
+                                               : NULL;
+    return resized ? resized : failure(ENOMEM);
+}
+
+/* Between small sizes in the thread's current heap, where nothing but the tags need change. */
+INLINE void *resize_small(struct block block, size_t size, uint32_t origin)
+{
+    size_t slot_size = block.span->slot_size;
+    void *moved;
+    if (size <= slot_size && slot_size - size < SLOT_WIDE && size >= slot_size / 2)
+        return tag_slot(block.start, block.state, slot_size - size, origin, origin ? SLOT_TRACED : SLOT_BARE);
+    if (!take_small(size, AS_MALLOC, origin, origin, &moved))
+        return NULL;
+    memcpy(moved, block.start, min_size(block_size(block), size));
+    if (check_settings.stacks)
+        free_local(block, origin);
+    else
+        heap_put(thread_mode.heap, block);
+    return moved;
+}
+
+static NOINLINE void *resize(void *pointer, size_t size, struct caller caller)
+{
+    struct block block;
+    if (unlikely(!size)) {
+        free_slowly(pointer, AS_MALLOC, caller);
+        return NULL;
+    }
+    bool local = find_local(pointer, &block);
+    if (!local && unlikely(!block_find_live(pointer, &block)))
+        return resize_stranger(pointer, size, caller);
+    uint32_t origin = origin_of(caller);
+    void *resized = local && likely(!LOAD(route_has_sticky_labels)) ? resize_small(block, size, origin) : NULL;
+    if (!resized)
+        resized = route_resize(
+            block, &(struct order){.size = size, .alignment = MIN_ALIGNMENT, .origin = origin, .caller = caller});
+    return resized ? resized : failure(ENOMEM);
+}
+
+EXPORT void *realloc(void *pointer, size_t size)
+{
+    if (pointer)
+        return resize(pointer, size, CALLER());
+    RETURN_ALLOCATED(size, AS_MALLOC);
+}
+
+static void *allocate_rounding_alignment(size_t size, size_t alignment, struct caller caller)
+{
+    if (alignment > SIZE_MAX / 2 + 1)
+        return failure(EINVAL);
+    return allocate_aligned(size, AS_MALLOC, caller, (size_t)1 << ceil_log2(alignment));
+}
+
+EXPORT void *memalign(size_t alignment, size_t size)
+{
+    return allocate_rounding_alignment(size, alignment, CALLER());
+}
+
+EXPORT void *aligned_alloc(size_t alignment, size_t size)
+{
+    /* glibc rounded a bad alignment up until 2.38. */
+    if (!is_power_of_two(alignment) && strverscmp(gnu_get_libc_version(), "2.38") >= 0)
+        return failure(EINVAL);
+    return allocate_rounding_alignment(size, alignment, CALLER());
+}
+
+EXPORT int posix_memalign(void **result, size_t alignment, size_t size)
+{
+    if (!is_power_of_two(alignment) || alignment < sizeof(void *))
+        return EINVAL;
+    void *block = allocate_aligned(size, AS_MALLOC, CALLER(), alignment);
+    if (!block)
+        return ENOMEM;
+    *result = block;
+    return 0;
+}
+
+EXPORT void *valloc(size_t size)
+{
+    return allocate_aligned(size, AS_MALLOC, CALLER(), PAGE);
+}
+
+EXPORT void *pvalloc(size_t size)
+{
+    return allocate_aligned(size > PTRDIFF_MAX ? size : align_up(size, PAGE), AS_MALLOC, CALLER(), PAGE);
+}
+
+/* The size that was asked for: bytes past it are not scanned for pointers, and may be a canary. */
+EXPORT size_t malloc_usable_size(void *pointer)
+{
+    struct block block;
+    struct buffer_block found;
+    if (!pointer)
+        return 0;
+    if (likely(block_find_live(pointer, &block)))
+        return block_size(block);
+    enum stranger stranger = identify(pointer, &found);
+    return stranger == IN_BUFFER ? found.size : stranger == IN_LIBC_HEAP ? libc_heap_usable_size(pointer) : 0;
+}
+
+/* Other names for the same functions. Sizes given to free are not trusted, so the extra arguments are ignored. */
+#define ALIAS(name, of) __asm__(".globl " #name "; .type " #name ", @function; .set " #name ", " #of)
+ALIAS(cfree, free);
+ALIAS(free_sized, free);
+ALIAS(free_aligned_sized, free);
+ALIAS(__libc_malloc, malloc);
+ALIAS(__libc_calloc, calloc);
+ALIAS(__libc_realloc, realloc);
+ALIAS(__libc_free, free);
+ALIAS(__libc_memalign, memalign);
+ALIAS(__libc_valloc, valloc);
+ALIAS(__libc_pvalloc, pvalloc);

@@ -1,0 +1,13 @@
+/* signals.h - the two signals that libphase handles when asked to: PHASE_SIGNAL, and SIGSEGV under `guard`.
+ *
+ * The program sees its own dispositions through sigaction and signal, as if we had installed nothing. */
+#ifndef SHIM_SIGNALS_H
+#define SHIM_SIGNALS_H
+
+#include "os/base.h"
+
+void signals_start(void);
+/* Whether the program has installed a handler of its own for PHASE_SIGNAL. */
+bool signals_taken(void);
+
+#endif
