@@ -10,7 +10,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#ifdef __clang__
 #define NOINLINE __attribute__((noinline))
+#else
+#define NOINLINE __attribute__((noipa)) /* nor cloned, nor merged with a function that has the same code */
+#endif
 #define SHARED static __attribute__((unused))
 
 #define CHECK(condition) ((condition) ? (void)0 : errx(1, "%s:%d: not true: %s", __FILE__, __LINE__, #condition))
