@@ -19,7 +19,10 @@ all: $(BUILD)/libphase.so
 
 $(BUILD)/library/%.o: src/%.c
 	@mkdir -p $(@D)
-	$(CC) $(PROJECT_FLAGS) $(LIBRARY_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+	$(CC) $(PROJECT_FLAGS) $(LIBRARY_FLAGS) $(CPPFLAGS) $(CFLAGS) $(REQUIRED_FLAGS) -MMD -MP -c $< -o $@
+
+# The entry points need tail calls, whatever CFLAGS says: see src/shim/fast.h.
+$(BUILD)/library/shim/malloc.o $(BUILD)/library/shim/new.o: REQUIRED_FLAGS := -O2 -foptimize-sibling-calls
 
 # -z now: lazy binding would run the loader under malloc. -z nodelete: blocks outlive any dlclose.
 $(BUILD)/libphase.so: $(LIBRARY_OBJECTS)

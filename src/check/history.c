@@ -22,7 +22,7 @@ static bool read_inside(const void *start, struct history *history)
     if ((uintptr_t)start % 16 || !sys_readable((uintptr_t)start) ||
         (words[1] & ~low_bits(16)) != history_check(start, words[0]))
         return false;
-    uint64_t origins = words[0] ^ HISTORY_DISGUISE;
+    uint64_t origins = ~words[0];
     *history = (struct history){(uint32_t)origins, (uint32_t)(origins >> 32), words[1] & low_bits(16)};
     return true;
 }

@@ -12,18 +12,15 @@ struct history {
     size_t size;
 };
 
-/* Neither word can look like a pointer once the block is reused. */
-#define HISTORY_DISGUISE ((uint64_t)0xfd << 56)
-
 INLINE uint64_t history_check(const void *start, uint64_t origins)
 {
-    return ((origins ^ (uintptr_t)start) * 0x9e3779b97f4a7c15 | HISTORY_DISGUISE) & ~low_bits(16);
+    return (origins ^ (uintptr_t)start) * 0x5bd1e995 & ~low_bits(16);
 }
 
 /* `size` is under 65536. */
 INLINE void history_write(void *start, uint32_t allocated, uint32_t freed, size_t size)
 {
-    uint64_t origins = ((uint64_t)freed << 32 | allocated) ^ HISTORY_DISGUISE;
+    uint64_t origins = ~((uint64_t)freed << 32 | allocated); /* so that it does not look like a pointer */
     ((uint64_t *)start)[0] = origins;
     ((uint64_t *)start)[1] = history_check(start, origins) + size;
 }

@@ -11,7 +11,7 @@ void bulk_each_live(struct heap *heap, block_visitor *visit, void *context)
         const struct bin *bin = &heap->bins[size_class];
         if (bin->current)
             span_each_live(bin->current, visit, context);
-        for (struct span *span = bin->partial; span; span = span->next)
+        for (struct span *span = heap->partial[size_class]; span; span = span->next)
             span_each_live(span, visit, context);
     }
     lock_drop(heap->lock);
@@ -23,8 +23,8 @@ static struct span *unlist_all(struct heap *heap)
     struct span *all = heap->full;
     heap->full = NULL;
     FOR_EACH_CLASS (size_class, heap) {
-        DL_CONCAT(all, heap->bins[size_class].partial);
-        heap->bins[size_class].partial = NULL;
+        DL_CONCAT(all, heap->partial[size_class]);
+        heap->partial[size_class] = NULL;
     }
     STORE(heap->listed, 0);
     return all;
@@ -43,7 +43,7 @@ void bulk_discard(struct heap *heap)
     FOR_EACH_CLASS (size_class, heap) {
         struct bin *bin = &heap->bins[size_class];
         struct span *span = bin->current;
-        bin->cached = 0;
+        bin->top = bin->bottom;
         bin->claim = 0;
         if (!span || !span->reach)
             continue;
@@ -66,7 +66,7 @@ void bulk_discard(struct heap *heap)
 /* Right only when the cache holds slots of the current span alone. */
 static bool bin_has_blocks(const struct bin *bin)
 {
-    return bin->current && span_outstanding(bin->current) != (int32_t)(bin->cached + count_bits(bin->claim));
+    return bin->current && span_outstanding(bin->current) != (int32_t)(bin->top - bin->bottom + count_bits(bin->claim));
 }
 
 bool bulk_has_blocks(struct heap *heap)

@@ -45,7 +45,7 @@ static int32_t reuse_watermark(const struct span *span)
 
 static struct span **list_of(struct heap *heap, const struct span *span)
 {
-    return span->role == SPAN_PARTIAL ? &heap->bins[span->size_class].partial : &heap->full;
+    return span->role == SPAN_PARTIAL ? &heap->partial[span->size_class] : &heap->full;
 }
 
 void heap_unlist(struct heap *heap, struct span *span)
@@ -121,7 +121,7 @@ static void retire_current(struct heap *heap, struct bin *bin)
 bool heap_steal(struct heap *heap, struct heap *idle, unsigned size_class)
 {
     lock_take(idle->lock);
-    struct span *span = idle->bins[size_class].partial;
+    struct span *span = idle->partial[size_class];
     if (span) {
         heap_unlist(idle, span);
         make_current(heap, span);
@@ -212,14 +212,14 @@ static bool claim_in_current(struct bin *bin, struct span *span)
 static void add_cache(struct bin *bin)
 {
     size_t limit = min_size(max_size(CACHE_BYTES / bin->slot_size, 2), CACHE_SLOTS);
-    bin->cache = meta_alloc(limit * sizeof *bin->cache);
-    bin->cache_limit = bin->cache ? (uint32_t)limit : 0;
+    bin->top = bin->bottom = meta_alloc(limit * sizeof *bin->top);
+    bin->limit = bin->top ? bin->top + limit : NULL;
 }
 
 bool heap_refill(struct heap *heap, unsigned size_class)
 {
     struct bin *bin = &heap->bins[size_class];
-    if (unlikely(!bin->cache)) {
+    if (unlikely(!bin->top)) {
         if (bin->slot_size && !heap_policy.bump)
             add_cache(bin);
         bin->slot_size = (uint32_t)class_size(size_class);
@@ -283,8 +283,8 @@ void heap_free(struct heap *self, struct block block)
 void heap_drain(struct heap *heap, unsigned size_class)
 {
     struct bin *bin = &heap->bins[size_class];
-    while (bin->cached) {
-        struct slot slot = bin->cache[--bin->cached];
+    while (bin->top != bin->bottom) {
+        struct slot slot = *--bin->top;
         span_put(page_map_get(page_of(slot.start)), slot.state, SLOT_FREED);
     }
     if (bin->claim)
@@ -344,10 +344,10 @@ bool heap_verify(struct heap *heap)
         sound &= verify_span(heap, span, SPAN_FULL);
     for (const struct bin *bin = heap->bins; bin < heap->bins + CLASSES; bin++) {
         sound &= bin->current ? verify_span(heap, bin->current, SPAN_CURRENT) : !bin->claim;
-        for (const struct span *span = bin->partial; span; span = span->next, listed++)
+        for (const struct span *span = heap->partial[bin - heap->bins]; span; span = span->next, listed++)
             sound &= verify_span(heap, span, SPAN_PARTIAL) && span->slot_size == class_size(bin - heap->bins);
-        for (size_t i = 0; i < bin->cached; i++)
-            sound &= *bin->cache[i].state == SLOT_CACHED && page_map_get(page_of(bin->cache[i].start))->heap == heap;
+        for (const struct slot *slot = bin->bottom; slot != bin->top; slot++)
+            sound &= *slot->state == SLOT_CACHED && page_map_get(page_of(slot->start))->heap == heap;
     }
     sound &= listed == heap->listed;
     lock_drop(heap->lock);

@@ -18,22 +18,23 @@ struct slot {
 };
 
 struct bin {
-    alignas(CACHE_LINE) struct slot *cache;
-    uint32_t cached, cache_limit;
+    alignas(CACHE_LINE) struct slot *top; /* of the cache, which is a stack */
+    struct slot *bottom;
     uint64_t claim; /* bit i: the slot i places after `first` */
     struct slot first;
     uint32_t slot_size;
     uint8_t growth;   /* how many spans it has needed; the next is longer */
     uint8_t bequests; /* spans that ended phases left here since it last needed a new one */
+    struct slot *limit;
     struct span *current;
-    struct span *partial; /* under the heap's lock */
 };
 
 struct heap {
     struct bin bins[CLASSES];
-    struct heap *holder; /* the thread's own heap stands for the thread */
-    void *phase;         /* NULL for a thread's heap */
-    uint16_t name;       /* of that phase */
+    struct span *partial[CLASSES]; /* under the lock */
+    struct heap *holder;           /* the thread's own heap stands for the thread */
+    void *phase;                   /* NULL for a thread's heap */
+    uint16_t name;                 /* of that phase */
     enum lock_name lock;
     bool own;                    /* holds libphase's own blocks */
     uint64_t active[2];          /* a bit for each bin that has had a span */
@@ -59,17 +60,24 @@ struct heap *heap_new(void);
 /* For a heap that is part of a larger structure, and all zeros. */
 void heap_init(struct heap *heap);
 
+INLINE struct bin *heap_bin(struct heap *heap, size_t size_class)
+{
+    struct bin *bin = &heap->bins[size_class];
+    __asm__("" : "+r"(bin)); /* or the compiler works it out again for each field */
+    return bin;
+}
+
 /* Takes a slot, if the bin has one at hand. */
 INLINE bool bin_take(struct bin *bin, struct slot *slot)
 {
-    if (bin->cached) {
-        *slot = bin->cache[--bin->cached];
+    if (likely(bin->top != bin->bottom)) {
+        *slot = *--bin->top;
         return true;
     }
     uint64_t claim = bin->claim;
     if (unlikely(!claim))
         return false;
-    size_t index = (unsigned)__builtin_ctzll(claim);
+    size_t index = cpu_lowest_bit(claim);
     bin->claim = claim & (claim - 1);
     *slot = (struct slot){bin->first.start + index * bin->slot_size, bin->first.state + index};
     return true;
@@ -105,14 +113,14 @@ INLINE void span_put(struct span *span, uint8_t *state, uint8_t dead)
 /* Owner only: frees a slot. */
 INLINE void heap_put(struct heap *heap, struct block block)
 {
-    struct bin *bin = &heap->bins[block.span->size_class];
-    uint32_t cached = bin->cached;
-    if (cached >= bin->cache_limit) {
+    struct bin *bin = heap_bin(heap, block.span->size_class);
+    struct slot *top = bin->top;
+    if (unlikely(top == bin->limit)) {
         span_put(block.span, block.state, SLOT_FREED);
         return;
     }
-    bin->cache[cached] = (struct slot){block.start, block.state};
-    bin->cached = cached + 1;
+    *top = (struct slot){block.start, block.state};
+    bin->top = top + 1;
     STORE(*block.state, SLOT_CACHED);
 }
 

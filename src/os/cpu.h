@@ -49,6 +49,14 @@ INLINE void cpu_relax(void)
     _mm_pause();
 }
 
+/* `bits` is not 0. The builtin returns an int, which costs an instruction to widen. */
+INLINE size_t cpu_lowest_bit(uint64_t bits)
+{
+    size_t index;
+    __asm__("rep bsf %1, %0" : "=r"(index) : "r"(bits) : "cc");
+    return index;
+}
+
 /* Bit i is set when bytes[i] <= most, for 64 aligned bytes. */
 INLINE uint64_t cpu_bytes_at_most(const uint8_t *bytes, uint8_t most)
 {

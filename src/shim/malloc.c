@@ -27,7 +27,8 @@ static uint32_t origin_of(struct caller caller)
     return needs_no_stack((const void *)*caller.slot) ? capture_context() : capture(caller, CAPTURE_ALLOCATION);
 }
 
-NOINLINE void *allocate_slowly(size_t size, unsigned how, struct caller caller, uint32_t origin, size_t alignment)
+static NOINLINE void *allocate_slowly(size_t size, unsigned how, struct caller caller, uint32_t origin,
+                                      size_t alignment)
 {
     struct heap *heap = thread_mode.heap;
     /* Most often the bin only needs its next claim, or the size is a medium one. */
@@ -61,7 +62,16 @@ NOINLINE void *allocate_aligned(size_t size, unsigned how, struct caller caller,
     return allocate_slowly(size, how, caller, origin_of(caller), max_size(alignment, MIN_ALIGNMENT));
 }
 
-NOINLINE void *allocate_after_search(size_t size, unsigned how, struct caller caller)
+INLINE void *allocate_from(size_t size, unsigned how, struct caller caller, uint32_t origin)
+{
+    void *block;
+    if ((unlikely(thread_mode.in_phase) && unlikely(LOAD(origin_at(origin)->placement) != PLACE_INSIDE)) ||
+        !take_small(size, how, origin, true, &block))
+        return allocate_slowly(size, how, caller, origin, MIN_ALIGNMENT);
+    return block;
+}
+
+static NOINLINE void *allocate_after_search(size_t size, unsigned how, struct caller caller)
 {
     if (unlikely(!locals.thread || thread_mode.own))
         return allocate_aligned(size, how, caller, MIN_ALIGNMENT);
@@ -71,9 +81,33 @@ NOINLINE void *allocate_after_search(size_t size, unsigned how, struct caller ca
     return allocate_from(size, how, caller, origin);
 }
 
+INLINE void *allocate_after_guess(size_t size, unsigned how, struct caller caller)
+{
+    uint32_t origin;
+    if (unlikely(!capture_guess(caller, CAPTURE_ALLOCATION, &origin)))
+        return allocate_after_search(size, how, caller);
+    return allocate_from(size, how, caller, origin);
+}
+
+/* Twice, so that neither tests for zeroing. */
+NOINLINE void *allocate_traced(size_t size, unsigned how)
+{
+    return allocate_after_guess(size, how & ~AS_ZEROED, CALLER());
+}
+
+NOINLINE void *allocate_traced_zeroed(size_t size)
+{
+    return allocate_after_guess(size, AS_ZEROED, CALLER());
+}
+
+NOINLINE void *allocate_plain_slowly(size_t size, unsigned how)
+{
+    return allocate_slowly(size, how, CALLER(), capture_context(), MIN_ALIGNMENT);
+}
+
 EXPORT void *malloc(size_t size)
 {
-    RETURN_ALLOCATED(size, AS_MALLOC);
+    return ALLOCATE(size, AS_MALLOC);
 }
 
 EXPORT void *calloc(size_t count, size_t size)
@@ -81,7 +115,7 @@ EXPORT void *calloc(size_t count, size_t size)
     size_t bytes;
     if (unlikely(__builtin_mul_overflow(count, size, &bytes)))
         return failure(ENOMEM);
-    RETURN_ALLOCATED(bytes, AS_ZEROED);
+    return ALLOCATE(bytes, AS_ZEROED);
 }
 
 /* What a pointer is, when it is not a live block of the heap. */
@@ -120,7 +154,7 @@ static COLD void free_stranger(void *pointer, struct caller caller)
         report_bad_free(pointer, found, caller);
 }
 
-NOINLINE void free_slowly(void *pointer, unsigned form, struct caller caller)
+static void free_any(void *pointer, unsigned form, struct caller caller)
 {
     struct block block;
     if (unlikely(!block_find_live(pointer, &block))) {
@@ -131,15 +165,35 @@ NOINLINE void free_slowly(void *pointer, unsigned form, struct caller caller)
     route_free(block, freed, (uint8_t)form, caller);
 }
 
-NOINLINE void free_after_search(void *pointer, struct caller caller)
+NOINLINE void free_slowly(void *pointer, unsigned form)
 {
-    uint32_t freed = capture_search(caller, CAPTURE_FREE);
-    free_local(block_of_slot(pointer), freed);
+    free_any(pointer, form, CALLER());
+}
+
+INLINE void free_local(struct block block, uint32_t freed)
+{
+    /* With stacks on, a block is bare only when the table of stacks has no room. */
+    history_write(block.start, LOAD(*tag_origin(block.state)), freed, block_size(block));
+    heap_put(thread_mode.heap, block);
+}
+
+static NOINLINE void free_after_search(char *start, uint8_t *state, struct span *span, struct caller caller)
+{
+    free_local((struct block){span, state, start}, capture_search(caller, CAPTURE_FREE));
+}
+
+NOINLINE void free_traced(char *start, uint8_t *state, struct span *span)
+{
+    uint32_t freed;
+    if (likely(capture_guess(CALLER(), CAPTURE_FREE, &freed)))
+        free_local((struct block){span, state, start}, freed);
+    else
+        free_after_search(start, state, span, CALLER());
 }
 
 EXPORT void free(void *pointer)
 {
-    FREE(pointer, AS_MALLOC);
+    deallocate(pointer, AS_MALLOC);
 }
 
 static COLD void *resize_stranger(void *pointer, size_t size, struct caller caller)
@@ -171,11 +225,12 @@ INLINE void *resize_small(struct block block, size_t size, uint32_t origin)
     return moved;
 }
 
-static NOINLINE void *resize(void *pointer, size_t size, struct caller caller)
+static NOINLINE void *resize(void *pointer, size_t size)
 {
+    struct caller caller = CALLER();
     struct block block;
     if (unlikely(!size)) {
-        free_slowly(pointer, AS_MALLOC, caller);
+        free_any(pointer, AS_MALLOC, caller);
         return NULL;
     }
     bool local = find_local(pointer, &block);
@@ -192,8 +247,8 @@ static NOINLINE void *resize(void *pointer, size_t size, struct caller caller)
 EXPORT void *realloc(void *pointer, size_t size)
 {
     if (pointer)
-        return resize(pointer, size, CALLER());
-    RETURN_ALLOCATED(size, AS_MALLOC);
+        return resize(pointer, size);
+    return ALLOCATE(size, AS_MALLOC);
 }
 
 static void *allocate_rounding_alignment(size_t size, size_t alignment, struct caller caller)

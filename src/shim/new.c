@@ -68,14 +68,14 @@ COLD void new_handle_failure(void)
 
 void *new_object(size_t size)
 {
-    RETURN_ALLOCATED(size, AS_NEW | AS_THROWING);
+    return ALLOCATE(size, AS_NEW | AS_THROWING);
 }
 
 void *new_array(size_t size)
 {
     if (!all_ours())
         return new_object(size);
-    RETURN_ALLOCATED(size, AS_NEW_ARRAY | AS_THROWING);
+    return ALLOCATE(size, AS_NEW_ARRAY | AS_THROWING);
 }
 
 static size_t usable_alignment(size_t alignment)
@@ -131,13 +131,13 @@ NOTHROW_NEW(nothrow_aligned_array, "_ZnamSt11align_val_tRKSt9nothrow_t", (size_t
 
 void delete_object(void *pointer)
 {
-    FREE(pointer, CHECKED(AS_NEW));
+    deallocate(pointer, CHECKED(AS_NEW));
 }
 
 void delete_array(void *pointer)
 {
     if (all_ours())
-        FREE(pointer, AS_NEW_ARRAY);
+        deallocate(pointer, AS_NEW_ARRAY);
     else
         delete_object(pointer);
 }
@@ -145,16 +145,15 @@ void delete_array(void *pointer)
 void delete_aligned_object(void *pointer, size_t alignment)
 {
     (void)alignment;
-    if (pointer)
-        free_slowly(pointer, CHECKED(AS_NEW), CALLER());
+    deallocate(pointer, CHECKED(AS_NEW));
 }
 
 void delete_aligned_array(void *pointer, size_t alignment)
 {
     if (!all_ours())
         delete_aligned_object(pointer, alignment);
-    else if (pointer)
-        free_slowly(pointer, AS_NEW_ARRAY, CALLER());
+    else
+        deallocate(pointer, AS_NEW_ARRAY);
 }
 
 /* The rest drop a size, which shipped programs get wrong, or a tag. Their calls bind to a replacement if there is one.

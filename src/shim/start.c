@@ -23,7 +23,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-enum { DEFAULT_DEPTH = 16, FREE_DEPTH = FREE_SITE_READS + 1, BAD_OPTION_STATUS = 2 };
+enum { DEFAULT_DEPTH = 16, FREE_DEPTH = READ_GROUP, BAD_OPTION_STATUS = 2 };
 
 extern void *__libc_stack_end;
 

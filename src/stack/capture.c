@@ -12,14 +12,20 @@ enum { KNOWN_MIN = 256, KNOWN_MAX = 1 << 17, PAIR_BYTES = 2 * sizeof(struct know
 static struct site no_site;
 static alignas(PAGE) struct known_stack first_known[KNOWN_MIN];
 static size_t known_additions;
-static unsigned loader_activity;
+static unsigned loader_activity, unloads;
 static __thread struct site_table *home_table;
 
 struct capture_state capture_state = {.known = first_known, .known_mask = sizeof first_known - PAIR_BYTES};
 __thread struct site_table capture_sites = {.sites = &no_site};
 
+static uint64_t salt_for(uint32_t context)
+{
+    return scramble((uint64_t)LOAD(unloads) << 32 | context);
+}
+
 void capture_start(size_t allocation_depth, size_t free_depth)
 {
+    capture_state.salt = salt_for(0);
     capture_state.depth[CAPTURE_ALLOCATION] = allocation_depth;
     capture_state.depth[CAPTURE_FREE] = free_depth;
     modules_start();
@@ -52,20 +58,31 @@ void capture_free_table(const struct site_table *table)
     meta_free(table->pool, sites_in(table) * POOL_READS_PER_SITE * sizeof *table->pool);
 }
 
+/* Under LOCK_STACKS. */
+static void set_context(uint32_t context)
+{
+    STORE(capture_state.context, context);
+    STORE(capture_state.salt, salt_for(context));
+}
+
 void capture_set_labels(struct labels labels)
 {
-    uint64_t origin = origin_relabel(0, labels), context = LOAD(capture_state.context);
-    while ((uint32_t)context != origin &&
-           !COMPARE_EXCHANGE(capture_state.context, &context, (context & ~low_bits(32)) | origin))
-        continue;
+    uint32_t context = origin_relabel(0, labels);
+    lock_take(LOCK_STACKS);
+    set_context(context);
+    lock_drop(LOCK_STACKS);
 }
 
 /* The loader allocates before it maps a module, so this runs before new code can take the place of old. */
 void capture_note_loader(void)
 {
-    FETCH_ADD(loader_activity, 1);
-    if (frames_sweep())
-        FETCH_ADD(capture_state.context, (uint64_t)1 << 32);
+    lock_take(LOCK_STACKS);
+    STORE(loader_activity, loader_activity + 1);
+    if (frames_sweep()) {
+        STORE(unloads, unloads + 1);
+        set_context(capture_state.context);
+    }
+    lock_drop(LOCK_STACKS);
 }
 
 unsigned capture_loader_activity(void)
@@ -77,12 +94,6 @@ unsigned capture_loader_activity(void)
 static struct known_stack *overflow_pair(const struct known_stack *pair)
 {
     return (struct known_stack *)((uintptr_t)pair ^ PAIR_BYTES);
-}
-
-static bool known_find(uint64_t hash, uint32_t *origin)
-{
-    const struct known_stack *pair = known_pair(hash);
-    return known_in_pair(pair, hash, origin) || known_in_pair(overflow_pair(pair), hash, origin);
 }
 
 static void known_put(struct known_stack *pair, uint64_t hash, uint64_t origin)
@@ -159,50 +170,52 @@ static struct site *site_way(const struct site *home, size_t way)
     return &capture_sites.sites[(size_t)(home - capture_sites.sites) ^ way];
 }
 
-/* Spreads the reads over a site and `more`: as distances, or as 1 for a stack address and 0 for the rest. */
-static void lay_out(struct site *site, uint16_t *more, const struct walk *walk, enum capture_kind kind, bool as_flags)
+/* Spreads the reads over a site and `tail`: as distances, or as 1 for a stack address and 0 for the rest. */
+static void lay_out(struct site *site, uint16_t *tail, const struct walk *walk, bool as_flags)
 {
-    size_t own = kind == CAPTURE_ALLOCATION ? SITE_READS : FREE_SITE_READS;
-    size_t padded = own + align_up(walk->read_count - min_size(own, walk->read_count), READ_GROUP);
+    size_t groups = walk->read_count / READ_GROUP, padded = FIRST_READS + max_size(groups, 1) * READ_GROUP;
     for (size_t i = 0; i < padded; i++) {
         unsigned read = i < walk->read_count ? walk->reads[i] : 0;
-        *(i < own ? &site->reads[i] : &more[i - own]) =
+        *(i < SITE_READS ? &site->reads[i] : &tail[i - SITE_READS]) =
             as_flags ? read / READ_IS_STACK_ADDRESS : read % READ_IS_STACK_ADDRESS;
     }
-    site->more = more;
-    site->more_groups = (uint16_t)((padded - own) / READ_GROUP);
+    site->extent = (uint8_t)(groups > 1 || site->uses_fp ? max_size(groups, 1) + 1 : groups);
 }
 
-static void describe_site(struct site *site, uint16_t *more, const struct walk *walk, struct caller caller,
+static uint64_t hash_of(const struct site *site, const uint16_t *pool, struct caller caller, uint64_t salt)
+{
+    return site_hash(site, pool, caller, salt);
+}
+
+static void describe_site(struct site *site, uint16_t *tail, const struct walk *walk, uintptr_t sp,
                           enum capture_kind kind)
 {
-    uintptr_t sp = (uintptr_t)caller.slot;
     uint64_t shape = 2 * kind + walk->used_caller_fp;
     unsigned all_reads = 0;
     for (size_t i = 0; i < walk->read_count; i++) {
         shape = (shape + walk->reads[i] + 1) * FP_FACTOR;
         all_reads |= walk->reads[i];
     }
-    *site = (struct site){.key = sp + kind, .fp_factor = walk->used_caller_fp ? FP_FACTOR : 0};
-    site->seed = scramble(shape) - site->fp_factor * sp;
-    if (all_reads & READ_IS_STACK_ADDRESS) {
+    *site = (struct site){.key = sp + kind, .seed = scramble(shape), .uses_fp = walk->used_caller_fp};
+    if (all_reads & READ_IS_STACK_ADDRESS || site->uses_fp) {
         /* What the stack pointer adds to the hash: hash a stack that holds it in place of each stack address. */
-        lay_out(site, more, walk, kind, true);
-        site->seed -= site_hash_words(site, (const uintptr_t[]){0, sp}, kind);
+        lay_out(site, tail, walk, true);
+        site->seed -= hash_of(site, tail, (struct caller){(const uintptr_t[]){0, sp}, sp}, 0);
     }
-    lay_out(site, more, walk, kind, false);
+    lay_out(site, tail, walk, false);
 }
 
-static bool pool_reads_of(struct site *site)
+static bool pool_tail(struct site *site, const uint16_t *tail)
 {
-    size_t count = (size_t)site->more_groups * READ_GROUP;
+    size_t count = (size_t)(site->extent - 2) * READ_GROUP;
     if (capture_sites.pool_used + count > pool_reads())
         renew_sites();
     if (!capture_sites.pool)
         capture_sites.pool = meta_alloc(pool_reads() * sizeof *capture_sites.pool);
     if (!capture_sites.pool || capture_sites.pool_used + count > pool_reads())
         return false;
-    site->more = memcpy(capture_sites.pool + capture_sites.pool_used, site->more, count * sizeof *site->more);
+    site->tail = (uint32_t)capture_sites.pool_used;
+    memcpy(capture_sites.pool + site->tail, tail, count * sizeof *tail);
     capture_sites.pool_used += count;
     return true;
 }
@@ -214,19 +227,21 @@ static void promote(struct site *home, struct site *site)
     *site = displaced;
 }
 
-static void remember_site(struct site *site, struct caller caller)
+static void remember_site(struct site *site, const uint16_t *tail, struct caller caller)
 {
     struct site *home = site_home(caller);
     for (size_t way = 0; site_count() && way < SITE_WAYS; way++) {
         struct site *other = site_way(home, way);
         if (other->key == site->key && other->seed == site->seed) {
+            other->last_hash = site->last_hash;
+            other->last_origin = site->last_origin;
             promote(home, other);
             return;
         }
     }
     if (++capture_sites.additions > site_count() / 2 && site_count() < SITES_MAX)
         renew_sites();
-    if (!site_count() || (site->more_groups && !pool_reads_of(site)))
+    if (!site_count() || (site->extent > 2 && !pool_tail(site, tail)))
         return;
     home = site_home(caller);
     size_t way = 0;
@@ -239,7 +254,8 @@ static void remember_site(struct site *site, struct caller caller)
 
 static NOINLINE uint32_t walk_and_remember(struct caller caller, enum capture_kind kind)
 {
-    uint64_t context = LOAD_ACQUIRE(capture_state.context);
+    uint32_t context = capture_context();
+    uint64_t salt = salt_for(context);
     struct walk walk;
     walk_stack(&walk, caller, capture_state.depth[kind]);
     /* The loader's allocations are never remembered, so that each one gets here. */
@@ -247,27 +263,40 @@ static NOINLINE uint32_t walk_and_remember(struct caller caller, enum capture_ki
     if (by_loader)
         capture_note_loader();
     uint32_t origin = origin_of_frames(walk.frames, walk.depth, walk.cut);
-    if (kind == CAPTURE_ALLOCATION && (uint32_t)context)
-        origin = origin_relabel(origin, origin_labels((uint32_t)context));
+    if (kind == CAPTURE_ALLOCATION && context)
+        origin = origin_relabel(origin, origin_labels(context));
     if (origin && walk.repeatable && home_table && !by_loader) {
         struct site site;
-        uint16_t more[READS_MAX + READ_GROUP];
-        describe_site(&site, more, &walk, caller, kind);
-        known_add(site_hash(&site, caller, kind, context), origin);
-        remember_site(&site, caller);
+        uint16_t tail[READS_MAX + READ_GROUP];
+        describe_site(&site, tail, &walk, (uintptr_t)caller.slot, kind);
+        site.last_hash = hash_of(&site, tail, caller, salt);
+        site.last_origin = origin;
+        known_add(site.last_hash + site.seed, origin);
+        remember_site(&site, tail, caller);
         *home_table = capture_sites;
     }
     return origin;
 }
 
+static bool site_finds(struct site *site, struct caller caller, uint32_t *origin)
+{
+    uint64_t hash = site_hash(site, capture_sites.pool, caller, LOAD(capture_state.salt));
+    if (site_knows(site, hash, origin))
+        return true;
+    if (!known_in_pair(overflow_pair(known_pair(hash + site->seed)), hash + site->seed, origin))
+        return false;
+    site->last_hash = hash;
+    site->last_origin = *origin;
+    return true;
+}
+
 uint32_t capture_search(struct caller caller, enum capture_kind kind)
 {
     struct site *home = site_home(caller);
-    uint64_t context = LOAD(capture_state.context);
     for (size_t way = 0; capture_sites.mask && way < SITE_WAYS; way++) {
         struct site *site = site_way(home, way);
         uint32_t origin;
-        if (site->key == (uintptr_t)caller.slot + kind && known_find(site_hash(site, caller, kind, context), &origin)) {
+        if (site->key == (uintptr_t)caller.slot + kind && site_finds(site, caller, &origin)) {
             if (way)
                 promote(home, site);
             return origin;

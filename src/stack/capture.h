@@ -2,7 +2,8 @@
  *
  * An unwind is a pure function of the stack words that it reads. So each thread remembers, for a return address and
  * stack pointer, which words the last walk from there read: the site's shape. Hashing those words again takes no
- * branch on any frame, and a hit in the shared table of known hashes is the origin. A miss walks.
+ * branch on any frame. The hash is usually the one that the site saw last; if not, a hit in the shared table of known
+ * hashes is the origin. A miss walks.
  *
  * Always: a site is used only by the thread that made it, and at the same stack pointer, so its reads are safe.
  *         Hashes are relative to the stack pointer, so they hold across threads and depths of recursion. */
@@ -13,15 +14,18 @@
 #include "stack/origin.h"
 
 enum capture_kind { CAPTURE_ALLOCATION, CAPTURE_FREE };
-enum { SITE_READS = 15, FREE_SITE_READS = 7, READ_GROUP = 8 };
+/* With the return address itself, a site's own reads cover 8 frames, or 16. */
+enum { READ_GROUP = 8, FIRST_READS = READ_GROUP - 1, SITE_READS = FIRST_READS + READ_GROUP };
 
 struct site {
     alignas(CACHE_LINE) uintptr_t key; /* stack pointer + kind */
-    uint64_t seed;                     /* names the shape, and cancels the stack pointer out of stack addresses */
-    uint64_t fp_factor;                /* 0 unless a frame hangs on the caller's frame pointer */
-    const uint16_t *more;              /* further reads, in groups */
-    uint16_t reads[SITE_READS];        /* distances in words; padding is 0 */
-    uint16_t more_groups;
+    uint64_t last_hash;
+    uint64_t seed; /* names the shape, and cancels the stack pointer out of stack addresses */
+    uint32_t last_origin;
+    uint16_t reads[SITE_READS]; /* distances in words; padding is 0 */
+    uint8_t extent;             /* 0: the first reads are all; 1: its own are; more: there is a tail */
+    bool uses_fp;               /* a frame hangs on the caller's frame pointer */
+    uint32_t tail;              /* where in the pool the further extent - 2 groups of reads are */
 };
 
 /* One thread's sites. It may pass to a later thread that has the same stack. */
@@ -40,10 +44,10 @@ struct known_stack {
 struct capture_state {
     alignas(CACHE_LINE) struct known_stack *known;
     size_t known_mask; /* of the byte offset of a pair */
-    /* Part of every hash. The low half is the origin that has no stack and today's labels; the high half counts
-     * unloaded modules, whose hashes it retires. */
-    uint64_t context;
-    size_t depth[2]; /* by kind */
+    /* Part of every hash: stands for `context` and for how often modules were unloaded, which retires all hashes. */
+    uint64_t salt;
+    uint32_t context; /* the origin that has no stack and today's labels */
+    size_t depth[2];  /* by kind */
 };
 
 extern HIDDEN struct capture_state capture_state;
@@ -58,7 +62,7 @@ void capture_free_table(const struct site_table *table);
 /* The labels that new blocks get. */
 INLINE uint32_t capture_context(void)
 {
-    return (uint32_t)LOAD(capture_state.context);
+    return LOAD(capture_state.context);
 }
 
 void capture_set_labels(struct labels labels);
@@ -70,38 +74,27 @@ void capture_note_loader(void);
 #define LANE_A 0x9e3779b97f4a7c15
 #define LANE_B 0xd6e8feb86659fd93
 #define FP_FACTOR 0xe7037ed1a0b428db
-#define CONTEXT_FACTOR 0x8ebc6af09c88c6e3
 
-/* Linear in each word, so that a site's seed can cancel the stack pointer. */
-INLINE uint64_t site_hash_words(const struct site *site, const uintptr_t *words, enum capture_kind kind)
+struct lanes {
+    uint64_t a, b;
+};
+
+INLINE struct lanes lanes_add(struct lanes lanes, const uintptr_t *words, const uint16_t *reads, size_t count)
 {
-    const uint16_t *read = site->reads;
-    uint64_t a = words[0] * LANE_A, b = words[read[0]] * LANE_B;
-    a = (a + words[read[1]]) * LANE_A, b = (b + words[read[2]]) * LANE_B;
-    a = (a + words[read[3]]) * LANE_A, b = (b + words[read[4]]) * LANE_B;
-    a = (a + words[read[5]]) * LANE_A, b = (b + words[read[6]]) * LANE_B;
-    if (kind == CAPTURE_ALLOCATION) {
-        a = (a + words[read[7]]) * LANE_A, b = (b + words[read[8]]) * LANE_B;
-        a = (a + words[read[9]]) * LANE_A, b = (b + words[read[10]]) * LANE_B;
-        a = (a + words[read[11]]) * LANE_A, b = (b + words[read[12]]) * LANE_B;
-        a = (a + words[read[13]]) * LANE_A, b = (b + words[read[14]]) * LANE_B;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < count; i++) {
+        /* The lanes take turns. */
+        lanes = (struct lanes){lanes.b, (lanes.a + words[reads[i]]) * (i % 2 == count % 2 ? LANE_A : LANE_B)};
+        __asm__("" : "+r"(lanes.b)); /* or the compiler loads every word first, and spills */
     }
-    if (unlikely(site->more_groups)) {
-        read = site->more;
-        for (const uint16_t *end = read + (size_t)site->more_groups * READ_GROUP; read < end; read += READ_GROUP) {
-            a = (a + words[read[0]]) * LANE_A, b = (b + words[read[1]]) * LANE_B;
-            a = (a + words[read[2]]) * LANE_A, b = (b + words[read[3]]) * LANE_B;
-            a = (a + words[read[4]]) * LANE_A, b = (b + words[read[5]]) * LANE_B;
-            a = (a + words[read[6]]) * LANE_A, b = (b + words[read[7]]) * LANE_B;
-        }
-    }
-    return a + b;
+    return lanes;
 }
 
-INLINE uint64_t site_hash(const struct site *site, struct caller caller, enum capture_kind kind, uint64_t context)
+/* For a site with no tail. Linear in each word, so that a seed can cancel the stack pointer. */
+INLINE struct lanes site_lanes(const struct site *site, const uintptr_t *words, uint64_t salt)
 {
-    return site_hash_words(site, caller.slot, kind) + site->seed + site->fp_factor * caller.frame_pointer +
-           context * CONTEXT_FACTOR;
+    struct lanes lanes = lanes_add((struct lanes){salt, words[0] * LANE_A}, words, site->reads, FIRST_READS);
+    return site->extent ? lanes_add(lanes, words, site->reads + FIRST_READS, READ_GROUP) : lanes;
 }
 
 INLINE struct site *site_home(struct caller caller)
@@ -125,13 +118,36 @@ INLINE bool known_in_pair(const struct known_stack *pair, uint64_t hash, uint32_
     return LOAD(pair->check) - found == hash;
 }
 
+INLINE bool site_knows(struct site *site, uint64_t hash, uint32_t *origin)
+{
+    if (likely(hash == site->last_hash)) {
+        *origin = site->last_origin;
+        return true;
+    }
+    if (unlikely(!known_in_pair(known_pair(hash + site->seed), hash + site->seed, origin)))
+        return false;
+    site->last_hash = hash;
+    site->last_origin = *origin;
+    return true;
+}
+
+INLINE uint64_t site_hash(const struct site *site, const uint16_t *pool, struct caller caller, uint64_t salt)
+{
+    struct lanes lanes = site_lanes(site, caller.slot, salt);
+    if (unlikely(site->extent > 1)) {
+        const uint16_t *reads = pool + site->tail;
+        for (size_t groups = site->extent - 2; groups; groups--, reads += READ_GROUP)
+            lanes = lanes_add(lanes, caller.slot, reads, READ_GROUP);
+        lanes.a += site->uses_fp ? caller.frame_pointer * FP_FACTOR : 0;
+    }
+    return lanes.a + lanes.b;
+}
+
 INLINE bool capture_guess(struct caller caller, enum capture_kind kind, uint32_t *origin)
 {
-    const struct site *site = site_home(caller);
-    if (unlikely(site->key != (uintptr_t)caller.slot + kind))
-        return false;
-    uint64_t hash = site_hash(site, caller, kind, LOAD(capture_state.context));
-    return likely(known_in_pair(known_pair(hash), hash, origin));
+    struct site *site = site_home(caller);
+    return likely(site->key == (uintptr_t)caller.slot + kind) &&
+           site_knows(site, site_hash(site, capture_sites.pool, caller, LOAD(capture_state.salt)), origin);
 }
 
 /* For when the guess has failed. */
