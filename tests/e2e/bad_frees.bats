@@ -48,9 +48,9 @@ is_invalid() {
     is_invalid stack on_thread_stack
 }
 
-@test "a global or a literal names its module" {
-    is_invalid bad_frees global
-    is_invalid bad_frees literal
+@test "a global or a literal is called so" {
+    is_invalid global global
+    is_invalid global literal
 }
 
 @test "a mapping of the program's own, or a wild address, is reported and never read" {

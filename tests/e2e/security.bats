@@ -57,11 +57,13 @@ make_shared_folder() {
 }
 
 @test "nothing contacts the network, though a stripped program's debug information is on offer" {
-    strip leaks
+    strip leaks -o stripped
     mkdir server
-    run -0 strace -f -o trace -e trace=%network,openat -E LD_PRELOAD="$LIBRARY" -E DEBUGINFOD_URLS="file://$PWD/server" \
-        ./leaks one
-    expect_in_order "$output" "100 bytes"
+    for program in leaks stripped; do
+        run -0 strace -f -A -o trace -e trace=%network,openat -E LD_PRELOAD="$LIBRARY" \
+            -E DEBUGINFOD_URLS="file://$PWD/server" ./$program one
+        expect_in_order "$output" "100 bytes"
+    done
     grep -q libdw trace
     run -1 grep -E 'socket\(|connect\(|debuginfod|/server' trace
 }

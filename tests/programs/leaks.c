@@ -44,6 +44,7 @@ static void cycle(void)
     void **first = malloc(40), **second = malloc(24);
     *first = second;
     *second = first;
+    keep(first);
     /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): deliberate */
 }
 

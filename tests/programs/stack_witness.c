@@ -23,11 +23,13 @@ static __typeof__(&unw_tdep_getcontext) get_context;
 static __typeof__(&unw_init_local) init_local;
 static __typeof__(&unw_step) step;
 static __typeof__(&unw_get_reg) get_register;
+static __typeof__(&unw_is_signal_frame) was_interrupted;
 
 static void *(*next_malloc)(size_t);
 static int log_file;
 static unsigned long every, frames; /* `every` is 0 outside the program's life */
 static atomic_ulong calls;
+static void *_Atomic markers;
 static char program[256];
 static __thread __attribute__((tls_model("initial-exec"))) bool busy;
 
@@ -40,6 +42,7 @@ __attribute__((constructor)) static void start(void)
     init_local = IMPORT(library, unw_init_local);
     step = IMPORT(library, unw_step);
     get_register = IMPORT(library, unw_get_reg);
+    was_interrupted = IMPORT(library, unw_is_signal_frame);
     /* Its cache would outlive a dlclose. */
     (IMPORT(library, unw_set_caching_policy))(*IMPORT(library, unw_local_addr_space), UNW_CACHE_NONE);
     CHECK(readlink("/proc/self/exe", program, sizeof program - 1) > 0);
@@ -74,12 +77,16 @@ NOINLINE static void make_marker(size_t size)
     for (unsigned long depth = 1; depth < frames && step(&cursor) > 0; depth++) {
         unw_word_t address;
         CHECK(get_register(&cursor, UNW_REG_IP, &address) == 0);
+        address += was_interrupted(&cursor) > 0; /* reports make every frame look like a return address */
         length += describe(line + length, sizeof line - (size_t)length, address);
         CHECK(length < LINE_MAX_BYTES - 1);
     }
     line[length++] = '\n';
     CHECK(write(log_file, line, (size_t)length) == length);
-    CHECK(next_malloc(size));
+    /* Reachable, or the report could count it with a lost block that happens to point at it. */
+    void **marker = next_malloc(size);
+    CHECK(marker);
+    *marker = atomic_exchange(&markers, marker);
 }
 
 /* The last call is a jump, so libphase sees the program's own stack for the program's own block. */
@@ -90,7 +97,7 @@ void *malloc(size_t size)
     unsigned long call = every && !busy ? ++calls : 0;
     if (call && call % every == 0) {
         busy = true;
-        make_marker(1 + call / every % 251);
+        make_marker(sizeof(void *) + call / every % 251);
         busy = false;
     }
     return next_malloc(size);

@@ -1,5 +1,6 @@
 /* A thread may allocate in key destructors up to the last round, even if that is
  * its first allocation, and must not leave per-thread state behind by doing so. */
+/* except debug,guard: the quarantine holds freed blocks */
 #include <limits.h>
 
 #include "fixture.h"

@@ -1,5 +1,6 @@
 /* When one thread only allocates and another only frees, memory use must follow
  * the short queue between them, not the 200 MiB that passes through it. */
+/* except guard: each block takes a page, and stays in quarantine */
 #include "fixture.h"
 
 enum { BATCH = 1000, ROUNDS = 200, LIMIT_KIB = 24 << 10 };

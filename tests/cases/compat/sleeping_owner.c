@@ -1,5 +1,6 @@
 /* Memory allocated by a thread that then sleeps, and freed by another, must be
  * reused or returned without the sleeper calling the allocator again. */
+/* except guard: each block takes a page, and stays in quarantine */
 #include <semaphore.h>
 
 #include "fixture.h"

@@ -1,6 +1,7 @@
-/* expect: double-free in=second_free history=debug,guard */
+/* expect: double-free in=second_free history=debug verdict=pool,arena,fixed,debug */
 /* The block's first 16 bytes are cleared between the two frees, as a destructor
-   run twice does. That erases any "freed" mark kept inside the block. */
+   run twice does. That erases any "freed" mark kept inside the block. Under guard,
+   the write itself is the fault. */
 #include "fixture.h"
 
 int main(void)
