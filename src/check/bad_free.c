@@ -35,6 +35,8 @@ static bool report_dead(struct fault *fault, const struct block *block)
     if (!known && state == SLOT_UNUSED)
         return false;
     fault->event = REPORT_DOUBLE_FREE;
+    /* After a discard, the span may already serve the next phase. */
+    fault->phase = block && !discarded ? fault_phase_of(*block) : 0;
     fault->hint =
         discarded ? "a discard or reset releases every block of its phase; phase_keep exempts one" : advice(known);
     if (!known && check_settings.stacks)

@@ -88,12 +88,17 @@ unsigned fault_count(void)
     return LOAD(reported);
 }
 
-struct fault fault_about(enum report_event event, struct block block, struct caller caller)
+uint16_t fault_phase_of(struct block block)
 {
     const struct heap *heap = LOAD(block.span->heap);
+    return heap && heap->phase ? heap->name : 0;
+}
+
+struct fault fault_about(enum report_event event, struct block block, struct caller caller)
+{
     return (struct fault){.event = event,
                           .address = block.start,
                           .block = {.allocated = block_origin(block), .size = block_size(block)},
-                          .phase = heap && heap->phase ? heap->name : 0,
+                          .phase = fault_phase_of(block),
                           .caller = caller};
 }

@@ -24,6 +24,8 @@ unsigned fault_count(void);
 
 /* A fault about a live block. */
 struct fault fault_about(enum report_event event, struct block block, struct caller caller);
+/* The name of the open phase whose span holds the slot, or 0. */
+uint16_t fault_phase_of(struct block block);
 
 /* Says what is wrong with freeing `pointer`, which is not a live block, and stops. */
 void fault_bad_free(const void *pointer, struct caller caller);

@@ -156,7 +156,8 @@ struct phase_point phase_save(struct phase *phase)
 {
     if (!phase_is_usable(phase, CALLER(), __func__))
         return (struct phase_point){0};
-    return (struct phase_point){phase, bump_position(phase), phase->meter.bumped, phase->resets};
+    phase->saved = bump_position(phase);
+    return (struct phase_point){phase, phase->saved, phase->meter.bumped, phase->resets};
 }
 
 void phase_rewind(struct phase_point point)

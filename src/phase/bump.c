@@ -61,7 +61,7 @@ static struct chunk *new_chunk(struct phase *phase, size_t capacity, struct call
     if (reserve && reserve->pages * PAGE >= needed)
         order.size = min_size(align_up(order.size, PAGE), reserve->pages * PAGE);
     else
-        route_check_forbidden(phase, &order);
+        route_check_forbidden(phase, &order); /* the route checks only the current phase */
     struct chunk *chunk = route_allocate_outside(&order, phase->blocks);
     if (chunk)
         chunk->end = (char *)chunk + order.size;
@@ -121,6 +121,8 @@ bool bump_resize_last(struct phase *phase, char *block, size_t size, size_t new_
 {
     if (block + align_up(size, MIN_ALIGNMENT) != phase->cursor.next || new_size > (size_t)(phase->chunk->end - block))
         return false;
+    if (bump_position(phase) - align_up(size, MIN_ALIGNMENT) < phase->saved)
+        return false;
     if (phase->meter.on && new_size > size && !meter_charge_bump(phase, new_size - size))
         return false;
     if (phase->meter.on && new_size < size)
@@ -146,10 +148,13 @@ bool phase_defer(struct phase *phase, void (*cleanup)(void *), void *argument)
 
 void bump_run_cleanups(struct phase *phase, size_t position)
 {
+    bool was_closing = phase->closing; /* a clean-up may save and rewind */
+    phase->closing = true;
     for (struct cleanup *entry; (entry = phase->cleanups) && entry->position >= position;) {
         phase->cleanups = entry->older;
         entry->run(entry->argument);
     }
+    phase->closing = was_closing;
 }
 
 static void trim_spares(struct phase *phase, size_t most, struct caller caller)
@@ -169,6 +174,7 @@ void bump_rewind(struct phase *phase, size_t position, size_t charged, struct ca
 {
     char *used_end = phase->cursor.next;
     bool crossed = false;
+    phase->saved = position;
     if (phase->meter.on)
         meter_rewind_bump(phase, charged);
     for (struct chunk *chunk; (chunk = phase->chunk); crossed = true) {

@@ -19,11 +19,6 @@ struct handover {
     } relabelled[16];
 };
 
-static bool is_kept(struct block block)
-{
-    return origin_labels(block_origin(block)).flags & ORIGIN_KEPT;
-}
-
 static void each_block(struct phase_heap *blocks, block_visitor *visit, void *context)
 {
     bulk_each_live(&blocks->heap, visit, context);
@@ -57,7 +52,7 @@ static void label_survivor(struct block block, void *handover)
 static void collect_doomed(struct block block, void *doomed)
 {
     /* If memory runs out, the block survives. */
-    if (!is_kept(block))
+    if (!ownership_is_kept(block))
         vector_append(doomed, &block, sizeof block);
 }
 
@@ -79,7 +74,7 @@ static void pass_apart(struct handover *handover, struct phase_heap *blocks)
     for (size_t i = 0; i < blocks->apart.count; i++) {
         struct block block = block_of_slot(listed[i]);
         bool passed = false;
-        if (handover->discard && block_is_live(block) && !is_kept(block))
+        if (handover->discard && block_is_live(block) && !ownership_is_kept(block))
             apart_free(block);
         else if (block_is_live(block))
             passed = apart_pass(block, survive(handover, block), handover->heir);
@@ -149,7 +144,7 @@ static bool is_doomed(struct block block, const void *argument)
 {
     const struct phase *phase = argument;
     return bump_owns_chunk(phase, block.start) ||
-           (phase->blocks && owner_of(block) == phase->blocks && !is_kept(block));
+           (phase->blocks && owner_of(block) == phase->blocks && !ownership_is_kept(block));
 }
 
 void handover_find_escapes(struct phase *phase, struct caller caller)

@@ -2,8 +2,10 @@
 
 #include "check/fault.h"
 #include "check/leaks.h"
+#include "check/quarantine.h"
 #include "check/settings.h"
 #include "phase/bump.h"
+#include "phase/exceptions.h"
 #include "phase/handover.h"
 #include "phase/meter.h"
 #include "phase/ownership.h"
@@ -54,7 +56,11 @@ static void retag_handle(struct phase *phase, uint32_t origin)
 static void free_handle(struct heap *self, struct phase *phase)
 {
     struct block block;
-    if (phase && block_find_live(phase, &block))
+    if (!phase || !block_find_live(phase, &block))
+        return;
+    if (check_settings.debug)
+        quarantine_add(self, block, phase->ended);
+    else
         heap_free(self, block);
 }
 
@@ -72,10 +78,11 @@ static struct phase *new_handle(struct thread *thread, uint32_t origin)
     struct block block;
     struct phase *phase = thread->spent[thread->spent_next];
     thread->spent[thread->spent_next] = NULL;
-    if (phase) {
+    if (phase && likely(!check_settings.debug)) {
         retag_handle(phase, origin);
         return phase;
     }
+    free_handle(thread->heap, phase);
     bool placed = route_place(thread->heap, &(struct order){.size = sizeof *phase, .alignment = MIN_ALIGNMENT}, &block);
     return placed ? block_tag(block, sizeof *phase, origin) : NULL;
 }
@@ -95,7 +102,19 @@ static void spend_handle(struct thread *thread, struct phase *phase)
     thread->spent_next = (thread->spent_next + 1) % SPENT_HANDLES;
 }
 
-struct phase *lifetime_open(const char *name, struct caller caller)
+/* Puts the phase's name on its handle and chunks, for reports. Most phases never need that, so they do not pay. */
+static void sign(struct phase *phase)
+{
+    struct labels labels = origin_labels(phase->origin);
+    if (phase->in_buffer || labels.flags & ORIGIN_ARENA)
+        return;
+    labels.name = phase->name;
+    labels.flags |= ORIGIN_ARENA;
+    phase->origin = origin_relabel(phase->origin, labels);
+    retag_handle(phase, phase->origin);
+}
+
+static struct phase *open_phase(const char *name, struct caller caller)
 {
     struct thread *thread = thread_get();
     uint32_t origin = check_settings.stacks ? capture(caller, CAPTURE_ALLOCATION) : capture_context();
@@ -109,6 +128,14 @@ struct phase *lifetime_open(const char *name, struct caller caller)
     phase->name = name_intern(name);
     if (unlikely(!LOAD(leaks_phases_in_use)))
         STORE(leaks_phases_in_use, true);
+    return phase;
+}
+
+struct phase *lifetime_open(const char *name, struct caller caller)
+{
+    struct phase *phase = open_phase(name, caller);
+    if (phase)
+        sign(phase);
     return phase;
 }
 
@@ -199,14 +226,14 @@ static void finish(struct phase *phase, enum ending ending, struct caller caller
         unwind_to(phase, caller);
     if (phase->cleanups) {
         thread_refresh();
-        phase->closing = true;
         bump_run_cleanups(phase, 0);
-        phase->closing = false;
         if (phase->holder)
             unwind_to(phase, caller);
     }
     if (ending != END) {
         name_note_discarding(phase->name);
+        if (unlikely(locals.has_thrown) && phase->blocks)
+            exceptions_keep_held(phase->blocks);
         if (unlikely(check_settings.debug))
             handover_find_escapes(phase, caller);
     }
@@ -220,9 +247,16 @@ static void finish(struct phase *phase, enum ending ending, struct caller caller
         phase->resets++;
         if (borrowed)
             lift_off(phase);
-        else if (phase->holder)
-            locals.target = phase;
     }
+}
+
+/* Whether the phase, or one that would end with it, is running its clean-ups. */
+static bool is_closing(const struct phase *phase)
+{
+    for (const struct phase *inner = phase->holder ? locals.top : phase; inner != phase; inner = inner->below)
+        if (inner->closing)
+            return true;
+    return phase->closing;
 }
 
 static void finish_checked(struct phase *phase, enum ending ending, struct caller caller, const char *call)
@@ -230,9 +264,11 @@ static void finish_checked(struct phase *phase, enum ending ending, struct calle
     if (!phase_is_usable(phase, caller, call))
         return;
     /* Only the bottom one of the phases that were left together stands for them. */
-    if (unlikely(phase->closing || (!phase->holder && phase->below))) {
+    bool closing = is_closing(phase);
+    if (unlikely(closing || (!phase->holder && phase->below))) {
         phase_misuse(phase, caller, call,
-                     phase->closing ? "is running its clean-ups" : "is inside one that was left; enter that one first");
+                     closing ? "is running its clean-ups, or those of a phase inside it"
+                             : "is inside one that was left; enter that one first");
         return;
     }
     finish(phase, ending, caller);
@@ -242,9 +278,11 @@ static void finish_checked(struct phase *phase, enum ending ending, struct calle
 static struct phase *begin(const char *name, struct caller caller)
 {
     placement_prepare();
-    struct phase *phase = lifetime_open(name, caller);
+    struct phase *phase = open_phase(name, caller);
     if (!phase)
         return NULL;
+    if (unlikely(check_settings.usage))
+        sign(phase);
     phase->enclosing = locals.target;
     if (phase->enclosing && phase->enclosing->meter.on)
         phase->meter = (struct meter){.on = true, .budget = SIZE_MAX};
@@ -310,6 +348,7 @@ struct phase *phase_switch(struct phase *phase)
 void phase_leave(struct phase *phase)
 {
     if (is_on_this_thread(phase, CALLER(), __func__)) {
+        sign(phase);
         lift_off(phase);
         thread_refresh();
     }

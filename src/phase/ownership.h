@@ -7,6 +7,7 @@
 #define PHASE_OWNERSHIP_H
 
 #include "phase/state.h"
+#include "stack/origin.h"
 
 struct thread;
 
@@ -27,6 +28,12 @@ INLINE enum lock_name ownership_lock(const struct phase_heap *blocks)
 struct phase_heap *owner_of(struct block block);
 /* The same, with its LOCK_OWNERSHIP taken when it is not NULL. */
 struct phase_heap *owner_lock(struct block block);
+
+/* Whether a live block is to outlive its phase's next discard. */
+INLINE bool ownership_is_kept(struct block block)
+{
+    return origin_labels(block_origin(block)).flags & ORIGIN_KEPT;
+}
 
 /* Takes a small block in `home` for the phase; NULL if it must be placed as usual. */
 void *apart_allocate(struct phase_heap *blocks, struct heap *home, size_t size, uint32_t origin);

@@ -10,11 +10,12 @@
 #include "check/usage.h"
 #include "heap/large.h"
 #include "phase/bump.h"
+#include "phase/exceptions.h"
 #include "phase/meter.h"
 #include "phase/ownership.h"
 #include "phase/placement.h"
 #include "phase/thread.h"
-#include "stack/module.h"
+#include "stack/runtime.h"
 
 bool route_has_sticky_labels;
 
@@ -131,7 +132,8 @@ static COLD void report_forbidden(const struct phase *phase, const struct order 
 {
     struct fault fault = {
         .event = REPORT_FORBIDDEN_ALLOCATION, .block.size = order->size, .phase = phase->name, .caller = order->caller};
-    if (origin_first_time(order->origin, SEEN_FORBIDDEN))
+    /* The order's origin may have no frames, or be that of an arena. */
+    if (origin_first_time(capture_walk(order->caller, RUNTIME_DEPTH), SEEN_FORBIDDEN))
         fault_report(&fault, "phase_forbid is on");
 }
 
@@ -166,6 +168,17 @@ static void *allocate_own(struct order *order)
     return order->size > PTRDIFF_MAX ? NULL : take_shared(&own_heap, order);
 }
 
+/* For a runtime's own state, while a phase is current. */
+static void *allocate_for_runtime(struct order *order)
+{
+    bool exception = runtime_makes_exception(order->origin);
+    order->zero |= exception; /* so that its padding holds no stale pointer */
+    void *start = allocate_in(NULL, locals.heap, order, false);
+    if (start && exception)
+        exceptions_note(start);
+    return start;
+}
+
 void *route_allocate(struct order *order)
 {
     if (unlikely(thread_mode.own))
@@ -179,12 +192,12 @@ void *route_allocate(struct order *order)
             placement_note_caller(order->origin);
         return allocate_in(NULL, locals.heap, order, false);
     }
-    route_check_forbidden(phase, order);
     enum placement placement = placement_of(order->origin, order->caller);
-    if (placement == PLACE_OUTSIDE)
-        return allocate_in(NULL, locals.heap, order, false);
-    if (phase->in_buffer)
+    if (phase->in_buffer && placement != PLACE_OUTSIDE)
         return bump_malloc(phase, order->size, order->alignment, order->zero);
+    route_check_forbidden(phase, order);
+    if (placement == PLACE_OUTSIDE)
+        return allocate_for_runtime(order);
     return allocate_for(phase, order, placement == PLACE_APART);
 }
 
@@ -194,6 +207,8 @@ void *route_allocate_outside(struct order *order, struct phase_heap *reserve)
     if (must_fail(order))
         return NULL;
     bool reserved = reserve && reserve->heap.reserve;
+    if (!reserved)
+        route_check_forbidden(locals.target, order);
     return allocate_in(NULL, reserved ? &reserve->heap : locals.heap, order, reserved);
 }
 

@@ -53,6 +53,7 @@ struct phase {
     struct chunk *chunk, *spare;
     struct cleanup *cleanups;
     size_t resets;
+    size_t saved; /* the newest point's position: releasing a block must not take the cursor below it */
 
     struct phase_heap *blocks; /* NULL until malloc first draws from it */
     struct thread *holder;

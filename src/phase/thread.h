@@ -6,7 +6,7 @@
 #include "phase/state.h"
 #include "stack/capture.h"
 
-enum { SPENT_HANDLES = 32, SPARE_HEAPS = 4 };
+enum { SPENT_HANDLES = 32, SPARE_HEAPS = 4, EXCEPTIONS_KEPT = 8 };
 
 /* Outlives its thread for a while: the next thread on the same stack finds its sites warm. */
 struct thread {
@@ -15,6 +15,7 @@ struct thread {
     size_t spare_count;
     struct phase *spent[SPENT_HANDLES]; /* reused oldest first, so that a stale handle is caught for a while */
     size_t spent_next;
+    void *exceptions[EXCEPTIONS_KEPT]; /* the newest that were made inside a phase, first; some may have been freed */
     struct site_table sites;
     uintptr_t descriptor;
     UT_hash_handle hh;
@@ -33,7 +34,8 @@ struct locals {
     unsigned ignoring;         /* nested calls of __lsan_disable */
     uint8_t exit_rounds;
     bool ended;
-    bool in_loader; /* dlopen was called inside a phase, and may still be running constructors */
+    bool has_thrown; /* the thread's `exceptions` may hold a live one */
+    bool in_loader;  /* dlopen was called inside a phase, and may still be running constructors */
 };
 
 extern HIDDEN __thread struct locals locals;

@@ -14,8 +14,9 @@ enum origin_flag {
     ORIGIN_IGNORED = 1 << 1,  /* the program asked us not to report it, nor what it holds */
     ORIGIN_KEPT = 1 << 2,     /* outlives the next discard of its phase */
     ORIGIN_SURVIVOR = 1 << 3, /* `name` is that of a nested phase that has ended */
-    ORIGIN_NEW = 1 << 4,      /* the last two are recorded by the checking strategies only */
+    ORIGIN_NEW = 1 << 4,      /* these two are recorded by the checking strategies only */
     ORIGIN_NEW_ARRAY = 1 << 5,
+    ORIGIN_ARENA = 1 << 6, /* a handle or a chunk; `name` is that of its phase, which is open */
 };
 
 struct labels {

@@ -18,7 +18,7 @@ struct lender {
 static struct lender lenders[48];
 static size_t lender_count;
 
-enum cxx_kind { CXX_UNDECIDED, CXX_STRING, CXX_STATE, CXX_OTHER };
+enum cxx_kind { CXX_UNDECIDED, CXX_STRING, CXX_STATE, CXX_EXCEPTION, CXX_OTHER };
 
 static enum module_role role_of(uint32_t frame)
 {
@@ -61,6 +61,8 @@ static enum cxx_kind cxx_kind_named(const char *name)
                                           "_ZNSt3__112basic_string",        "_ZStplI"};
     if (!name)
         return CXX_STATE;
+    if (strcmp(name, "__cxa_allocate_exception") == 0)
+        return CXX_EXCEPTION;
     for (size_t i = 0; i < COUNT_OF(strings); i++)
         if (strncmp(name, strings[i], strlen(strings[i])) == 0)
             return CXX_STRING;
@@ -96,6 +98,12 @@ bool runtime_passes_through(uint32_t origin, enum module_role role)
         if (role_of(origin_at(id)->words[i]) == role)
             return true;
     return false;
+}
+
+bool runtime_makes_exception(uint32_t origin)
+{
+    uint32_t id = origin_stack(origin);
+    return id && cxx_kind_of(origin_at(id)->words[0]) == CXX_EXCEPTION;
 }
 
 const struct module *runtime_caller_of(uint32_t origin)

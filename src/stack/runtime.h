@@ -15,6 +15,8 @@ enum block_owner runtime_owner_of(uint32_t origin);
 /* The module that called malloc, or NULL. */
 const struct module *runtime_caller_of(uint32_t origin);
 bool runtime_passes_through(uint32_t origin, enum module_role role);
+/* Whether the block is a C++ exception object. */
+bool runtime_makes_exception(uint32_t origin);
 
 /* Calls each function of libc that allocates for its caller, such as strdup. Meanwhile this thread's malloc must pass
  * each stack to runtime_note_lender. So we learn the real call chains, whatever libc's version. */

@@ -171,7 +171,8 @@ static void count_if_survivor(struct block block, void *argument)
     uint32_t origin = block_origin(block);
     struct labels labels = origin_labels(origin);
     bool in_open_phase = phase_heap_of(block) || is_pinned(block);
-    if ((labels.flags & ORIGIN_SURVIVOR || (!in_open_phase && (labels.name || !taker->request->at_exit))) &&
+    bool marked = labels.name && !(labels.flags & ORIGIN_ARENA);
+    if ((labels.flags & ORIGIN_SURVIVOR || (!in_open_phase && (marked || !taker->request->at_exit))) &&
         !is_exempt(taker, origin))
         count_in(group_of(taker, block, GROUP_SURVIVED), block);
 }
