@@ -83,7 +83,11 @@ static int open_destination(const char *pattern, const struct report_process *pr
         else
             buffer_add(&path, at, 1);
     }
-    int descriptor = open(buffer_text(&path), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, DEFFILEMODE);
+    /* In a shared folder, another user's link could point at any file of ours. */
+    struct stat link;
+    bool trusted = lstat(buffer_text(&path), &link) == 0 && (link.st_uid == geteuid() || link.st_uid == 0);
+    int descriptor =
+        open(buffer_text(&path), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | (trusted ? 0 : O_NOFOLLOW), DEFFILEMODE);
     int error = errno;
     buffer_free(&path);
     errno = error;

@@ -1,5 +1,6 @@
 #include "cli/gather.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "cli/cli.h"
@@ -123,6 +124,11 @@ void gather_end_process(struct gathering *gathering, int pid, const char *reason
     struct process *process = table_find(&gathering->running, &pid, sizeof pid);
     if (!process)
         return;
+    if (process->live && process->start) {
+        char *hint = cli_format("process %d is shown by its last live report: %s", pid, reason);
+        report_add_hint(process->live, hint);
+        free(hint);
+    }
     if (process->live)
         add_check(gathering, process->live);
     else if (process->start && !process->faulted)

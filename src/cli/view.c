@@ -140,8 +140,10 @@ void view_put_text(struct text *text, const struct gathering *gathering, size_t 
         return;
     text_style(text, TEXT_ALARM);
     buffer_put(&text->out, "libphase: also reported: ");
-    text_count(text, gathering->faults, "fault");
-    buffer_format(&text->out, ", %zu unchecked", gathering->unchecked);
+    if (gathering->faults)
+        text_count(text, gathering->faults, "fault");
+    if (gathering->unchecked)
+        buffer_format(&text->out, "%s%zu unchecked", gathering->faults ? ", " : "", gathering->unchecked);
     text_style(text, TEXT_PLAIN);
     buffer_put(&text->out, "\n");
 }

@@ -14,7 +14,7 @@ enum { PROFILE_TIME_NANOS = 9 };
 enum { TYPE_NAME = 1, TYPE_UNIT };
 enum { SAMPLE_LOCATION = 1, SAMPLE_VALUE, SAMPLE_LABEL };
 enum { LABEL_KEY = 1, LABEL_STRING };
-enum { MAPPING_ID = 1, MAPPING_FILE = 5, MAPPING_BUILD_ID, MAPPING_HAS_FUNCTIONS };
+enum { MAPPING_ID = 1, MAPPING_FILE = 5, MAPPING_BUILD_ID, MAPPING_HAS_FUNCTIONS, MAPPING_HAS_INLINES = 10 };
 enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_ADDRESS, LOCATION_LINE };
 enum { LINE_FUNCTION = 1, LINE_NUMBER };
 enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4 };
@@ -79,7 +79,9 @@ static uint64_t mapping_id(struct profile *profile, const struct report_frame *f
         put_number(&mapping, MAPPING_ID, id);
         put_number(&mapping, MAPPING_FILE, string_index(profile, frame->module));
         put_number(&mapping, MAPPING_BUILD_ID, string_index(profile, frame->build_id));
-        put_number(&mapping, MAPPING_HAS_FUNCTIONS, true);
+        /* Functions, files, lines and inlined calls are all here, so pprof must not look for the binary. */
+        for (unsigned field = MAPPING_HAS_FUNCTIONS; field <= MAPPING_HAS_INLINES; field++)
+            put_number(&mapping, field, true);
         put_message(&profile->out, PROFILE_MAPPING, &mapping);
     }
     return id;
@@ -176,7 +178,7 @@ void write_pprof(struct buffer *out, const struct report *report, enum report_li
     put_pair(&profile, &profile.out, PROFILE_SAMPLE_TYPE, is_usage ? "alloc_space" : "inuse_space", "bytes");
     if (report)
         put_number(&profile.out, PROFILE_TIME_NANOS, (uint64_t)report->process.time * 1000000000);
-    for (size_t i = 0; report && i < report_count(report, list); i++)
+    for (size_t i = 0; i < report_count(report, list); i++)
         put_sample(&profile, &report_records(report, list)[i]);
     put_gzipped(out, &profile.out);
     buffer_free(&profile.out);

@@ -21,24 +21,25 @@ static void put_literal(struct buffer *out, const char *name)
     buffer_free(&text);
 }
 
-/* A pattern matches anywhere in a stack, so the innermost name of the user's own hides the least. Never libc's: its
- * strdup is in everyone's leaks. */
+/* Never the C and C++ runtimes: their strdup and operator new are in everyone's leaks. */
+static bool is_other_library(const struct report_frame *frame, const struct report_frame *own)
+{
+    return frame->module && !report_module_is_runtime(frame->module) && !strstr(frame->module, "/libstdc++") &&
+           !(own && frame->module == own->module);
+}
+
+/* A pattern matches anywhere in a stack, so the user's innermost function hides the least. Where that is main or has
+ * no name, the library function that it called is narrower. */
 static const struct report_frame *frame_to_name(const struct report_stack *stack)
 {
     const struct report_frame *own = report_own_frame(stack);
-    const struct report_frame *first = NULL;
-    for (size_t i = 0; i < report_depth_to_entry(stack); i++) {
-        const struct report_frame *frame = stack->frames[i];
-        bool in_library = frame->module && !report_module_is_runtime(frame->module) &&
-                          (!own || frame->module != own->module) && !strstr(frame->module, "/libstdc++");
-        if (frame->function && (frame == own || in_library))
-            return frame;
-        if (!first && frame->module && (frame == own || in_library))
-            first = frame;
-        if (frame == own)
-            break;
-    }
-    return first;
+    if (own && own->function && strcmp(own->function, "main") != 0)
+        return own;
+    const struct report_frame *best = own;
+    for (size_t i = 0; i < report_depth(stack) && stack->frames[i] != own; i++)
+        if (is_other_library(stack->frames[i], own) && (stack->frames[i]->function || !best))
+            best = stack->frames[i];
+    return best;
 }
 
 static void put_suppression(struct text *text, const char *pattern, const struct report_record *sum)

@@ -164,6 +164,11 @@ size_t report_count(const struct report *report, enum report_list list)
     return report ? BUFFER_COUNT(&report->lists[list], struct report_record) : 0;
 }
 
+struct report_record *report_records(const struct report *report, enum report_list list)
+{
+    return BUFFER_ITEMS(&report->lists[list], struct report_record);
+}
+
 void report_record_sum(struct report_record *sum, const struct report_record *record)
 {
     sum->blocks += record->blocks;

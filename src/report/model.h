@@ -58,11 +58,6 @@ static inline bool report_has_lists(enum report_event event)
     return event == REPORT_EXIT || event == REPORT_LIVE;
 }
 
-static inline struct report_record *report_records(const struct report *report, enum report_list list)
-{
-    return BUFFER_ITEMS(&report->lists[list], struct report_record);
-}
-
 static inline size_t report_depth(const struct report_stack *stack)
 {
     return stack ? stack->count : 0;
@@ -75,6 +70,8 @@ const struct report_frame *report_intern_frame(struct report *report, const stru
 struct report_stack *report_stack_take(struct report *report, struct buffer *frames, bool cut);
 bool report_stack_replace(struct report_stack *stack, struct buffer *frames);
 
+/* As many as report_count says, which is 0 for a NULL report. */
+struct report_record *report_records(const struct report *report, enum report_list list);
 void report_record_sum(struct report_record *sum, const struct report_record *record);
 struct report_record report_total(const struct report *report, enum report_list list);
 /* report_finish without the naming of frames. */
