@@ -1,0 +1,147 @@
+/* Small programs for the `phase` command to run. */
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "fixture.h"
+
+// NOLINTBEGIN(clang-analyzer-unix.Malloc, bugprone-unused-return-value)
+
+static NOINLINE void lose_name(void)
+{
+    CHECK(strdup("a name that nobody frees")); /* the lost name */
+#ifdef SECOND_LEAK
+    CHECK(strdup("another"));
+#endif
+}
+
+static NOINLINE void lose_table(void)
+{
+    CHECK(malloc(1000));
+}
+
+static void clean(void)
+{
+    free(make_block(10));
+}
+
+static void leak(void)
+{
+    long times = scene_arguments[0] ? strtol(scene_arguments[0], NULL, 10) : 1;
+    for (long i = 0; i < times; i++)
+        lose_name();
+    if (getenv("LOSE_TABLE"))
+        lose_table();
+}
+
+static void free_twice(void)
+{
+    void *block = make_block(48);
+    first_free(block);
+    second_free(block);
+}
+
+static void killed(void)
+{
+    raise(SIGKILL);
+}
+
+static void announce(const char *what)
+{
+    printf("%s %d\n", what, getpid());
+    fflush(stdout);
+}
+
+static void leak_and_wait(void)
+{
+    lose_name();
+    scrub_stack();
+    announce("ready");
+    for (;;)
+        pause();
+}
+
+static void exit_with_signal(int number)
+{
+    _exit(number);
+}
+
+static void await_signal(void)
+{
+    signal(SIGHUP, exit_with_signal);
+    signal(SIGUSR1, exit_with_signal);
+    leak_and_wait();
+}
+
+/* Each step mishandles the failure of its last allocation in its own way. */
+static NOINLINE void handles_failure(void)
+{
+    free(malloc(10));
+}
+
+static NOINLINE void leaks_on_failure(void)
+{
+    void *header = malloc(111);
+    void *body = header ? malloc(222) : NULL;
+    if (!body)
+        return;
+    free(body);
+    free(header);
+}
+
+static NOINLINE void crashes_on_failure(void)
+{
+    volatile char *unchecked = malloc(333);
+    *unchecked = 0;
+    free((void *)unchecked);
+}
+
+static NOINLINE void aborts_on_failure(void)
+{
+    void *block = malloc(444);
+    if (!block)
+        abort();
+    free(block);
+}
+
+static void error_paths(void)
+{
+    /* A leak on the ordinary path, which is no finding. */
+    if (!malloc(55))
+        return;
+    handles_failure();
+    leaks_on_failure();
+    crashes_on_failure();
+    aborts_on_failure();
+}
+
+static void error_paths_in_child(void)
+{
+    if (fork() == 0)
+        error_paths();
+    wait(NULL);
+}
+
+static void hangs_on_failure(void)
+{
+    void *block = malloc(555);
+    while (!block) // NOLINT(bugprone-infinite-loop)
+        pause();
+    free(block);
+}
+
+// NOLINTEND(clang-analyzer-unix.Malloc, bugprone-unused-return-value)
+
+#ifdef OWN_MALLOC
+void *malloc(size_t size)
+{
+    return sbrk((intptr_t)(size + 15) & -16);
+}
+
+void free(void *block)
+{
+    (void)block;
+}
+#endif
+
+SCENES(SCENE(clean), SCENE(leak), SCENE(free_twice), SCENE(killed), SCENE(leak_and_wait), SCENE(await_signal),
+       SCENE(error_paths), SCENE(error_paths_in_child), SCENE(hangs_on_failure))
