@@ -9,8 +9,8 @@
 
 #define SPAN_BYTES (64 * KIB)
 #define CLAIM_BYTES (16 * KIB)
-#define CACHE_BYTES (32 * KIB)
-enum { SPAN_SLOTS_MIN = 8, CACHE_SLOTS = 64, BATCH_MAX = 128, NEVER = INT32_MIN };
+#define CACHE_BYTES (64 * KIB)
+enum { SPAN_SLOTS_MIN = 8, CACHE_MIN = 64, CACHE_MAX = 2048, EBB_MAX = 8, BATCH_MAX = 128, NEVER = INT32_MIN };
 
 static_assert(SPAN_BYTES / MIN_ALIGNMENT <= TAGS_MAX, "every slot has a tag");
 
@@ -208,22 +208,34 @@ static bool claim_in_current(struct bin *bin, struct span *span)
     return claim_next(bin, span);
 }
 
-/* A bin gets its cache with its second claim, so that an idle thread has none. */
-static void add_cache(struct bin *bin)
+/* A bin's cache is empty whenever it needs a refill. It gets one at its second, so that an idle thread has none, and a
+ * longer one as it keeps coming back. */
+static void grow_cache(struct bin *bin)
 {
-    size_t limit = min_size(max_size(CACHE_BYTES / bin->slot_size, 2), CACHE_SLOTS);
-    bin->top = bin->bottom = meta_alloc(limit * sizeof *bin->top);
-    bin->limit = bin->top ? bin->top + limit : NULL;
+    enum { REFILLS_TO_GROW = 16 };
+    if (bin->cache_size && ++bin->refills < REFILLS_TO_GROW)
+        return;
+    size_t most = min_size(CACHE_BYTES / bin->slot_size, CACHE_MAX);
+    size_t size = min_size(bin->cache_size ? 4 * bin->cache_size : CACHE_MIN, most);
+    struct slot *cache = meta_alloc(size * sizeof *cache);
+    if (!cache)
+        return;
+    meta_free(bin->bottom, bin->cache_size * sizeof *cache);
+    bin->top = bin->bottom = cache;
+    bin->cache_size = (uint16_t)size;
+    bin->refills = 0;
 }
 
 bool heap_refill(struct heap *heap, unsigned size_class)
 {
     struct bin *bin = &heap->bins[size_class];
-    if (unlikely(!bin->top)) {
-        if (bin->slot_size && !heap_policy.bump)
-            add_cache(bin);
-        bin->slot_size = (uint32_t)class_size(size_class);
-    }
+    if (unlikely(!bin->slot_size))
+        bin->slot_size = (uint16_t)class_size(size_class);
+    else if ((size_t)bin->cache_size * bin->slot_size <= CACHE_BYTES - bin->slot_size && bin->cache_size < CACHE_MAX &&
+             !heap_policy.bump)
+        grow_cache(bin);
+    bin->limit = bin->cache_size ? bin->bottom + bin->cache_size : NULL;
+    bin->ebb = 0;
     while (!bin->current || !claim_in_current(bin, bin->current)) {
         retire_current(heap, bin);
         if (!heap_steal(heap, heap, size_class) && !orphans_adopt_span(heap, size_class) && !add_span(heap, size_class))
@@ -280,13 +292,30 @@ void heap_free(struct heap *self, struct block block)
     pending->count++;
 }
 
+static void drain_cache(struct bin *bin)
+{
+    while (bin->top != bin->bottom) {
+        struct slot slot = *--bin->top;
+        struct span *span = page_map_get(page_of(slot.start));
+        if (span_put(span, slot.state))
+            heap_settle(span);
+    }
+}
+
+/* Each cached block may keep a span from emptying. So when the program is only freeing, the cache shuts. */
+void heap_settle_after_put(struct span *span, struct bin *bin)
+{
+    heap_settle(span);
+    if (bin->limit != bin->bottom && ++bin->ebb >= EBB_MAX) {
+        drain_cache(bin);
+        bin->limit = bin->bottom;
+    }
+}
+
 void heap_drain(struct heap *heap, unsigned size_class)
 {
     struct bin *bin = &heap->bins[size_class];
-    while (bin->top != bin->bottom) {
-        struct slot slot = *--bin->top;
-        span_put(page_map_get(page_of(slot.start)), slot.state, SLOT_FREED);
-    }
+    drain_cache(bin);
     if (bin->claim)
         STORE(bin->current->taken, bin->current->taken - count_bits(bin->claim));
     bin->claim = 0;

@@ -3,7 +3,7 @@
  * Owner:  the thread in `holder`, or nobody. Only it touches the bins' caches and claims.
  * Others: free through heap_free, which never touches those.
  *
- * A bin hands out slots from two places: a small cache of the blocks freed last, which are still warm, and a claim on
+ * A bin hands out slots from two places: a cache of the blocks freed last, which are still warm, and a claim on
  * up to 64 neighbouring slots of its current span, found by reading their states. There is no free list to corrupt. */
 #ifndef HEAP_HEAP_H
 #define HEAP_HEAP_H
@@ -22,9 +22,12 @@ struct bin {
     struct slot *bottom;
     uint64_t claim; /* bit i: the slot i places after `first` */
     struct slot first;
-    uint32_t slot_size;
+    uint16_t slot_size;
+    uint16_t cache_size;
     uint8_t growth;   /* how many spans it has needed; the next is longer */
     uint8_t bequests; /* spans that ended phases left here since it last needed a new one */
+    uint8_t refills;  /* since the cache last grew */
+    uint8_t ebb;      /* spans that its frees have opened or emptied since the last refill */
     struct slot *limit;
     struct span *current;
 };
@@ -100,14 +103,17 @@ INLINE bool heap_take(struct heap *heap, unsigned size_class, struct block *bloc
 /* Moves a span whose count has reached its watermark to its next role. Any thread. */
 void heap_settle(struct span *span);
 
-/* Owner only: makes a slot available in its span. */
-INLINE void span_put(struct span *span, uint8_t *state, uint8_t dead)
+/* The same, for the owner's own free. */
+void heap_settle_after_put(struct span *span, struct bin *bin);
+
+/* Owner only: makes a slot available in its span. True when the span must be settled. */
+INLINE bool span_put(struct span *span, uint8_t *state)
 {
-    STORE(*state, dead);
+    uint32_t taken = span->taken - 1;
+    STORE(*state, SLOT_FREED);
     /* Release pairs with span_outstanding. After this store another thread may release the span. */
-    STORE_RELEASE(span->taken, span->taken - 1);
-    if (unlikely(span_outstanding(span) <= LOAD(span->watermark)))
-        heap_settle(span);
+    STORE_RELEASE(span->taken, taken);
+    return unlikely((int32_t)(taken - LOAD(span->returned)) <= LOAD(span->watermark));
 }
 
 /* Owner only: frees a slot. */
@@ -116,7 +122,8 @@ INLINE void heap_put(struct heap *heap, struct block block)
     struct bin *bin = heap_bin(heap, block.span->size_class);
     struct slot *top = bin->top;
     if (unlikely(top == bin->limit)) {
-        span_put(block.span, block.state, SLOT_FREED);
+        if (span_put(block.span, block.state))
+            heap_settle_after_put(block.span, bin);
         return;
     }
     *top = (struct slot){block.start, block.state};

@@ -17,14 +17,22 @@ static void *failure(int error)
     return NULL;
 }
 
-static uint32_t origin_of(struct caller caller)
+static NOINLINE uint32_t origin_slowly(struct caller caller)
 {
     if (unlikely(!heap_started))
         start_heap();
     if (unlikely(thread_mode.own))
         return 0;
     thread_get(); /* first, so that this call's site is remembered */
-    return needs_no_stack((const void *)*caller.slot) ? capture_context() : capture(caller, CAPTURE_ALLOCATION);
+    return needs_no_stack((const void *)*caller.slot) ? capture_context() : capture_search(caller, CAPTURE_ALLOCATION);
+}
+
+INLINE uint32_t origin_of(struct caller caller)
+{
+    uint32_t origin;
+    if (needs_no_stack((const void *)*caller.slot))
+        return capture_context();
+    return capture_guess(caller, CAPTURE_ALLOCATION, &origin) ? origin : origin_slowly(caller);
 }
 
 static NOINLINE void *allocate_slowly(size_t size, unsigned how, struct caller caller, uint32_t origin,
@@ -154,7 +162,7 @@ static COLD void free_stranger(void *pointer, struct caller caller)
         report_bad_free(pointer, found, caller);
 }
 
-static void free_any(void *pointer, unsigned form, struct caller caller)
+INLINE void free_any(void *pointer, unsigned form, struct caller caller)
 {
     struct block block;
     if (unlikely(!block_find_live(pointer, &block))) {
@@ -162,7 +170,16 @@ static void free_any(void *pointer, unsigned form, struct caller caller)
         return;
     }
     uint32_t freed = check_settings.stacks && !thread_mode.own ? capture(caller, CAPTURE_FREE) : 0;
-    route_free(block, freed, (uint8_t)form, caller);
+    const struct heap *heap = LOAD(block.span->heap);
+    /* Most often it is another thread's ordinary block. */
+    if (likely(heap && !LOAD(heap->phase) && thread_mode.heap != &heap_none && !block.span->own &&
+               slot_is_plain(LOAD(*block.state)))) {
+        if (check_settings.stacks)
+            history_write(block.start, block_origin(block), freed, block_size(block));
+        heap_free(locals.heap, block);
+    } else {
+        route_free(block, freed, (uint8_t)form, caller);
+    }
 }
 
 NOINLINE void free_slowly(void *pointer, unsigned form)
@@ -229,10 +246,7 @@ static NOINLINE void *resize(void *pointer, size_t size)
 {
     struct caller caller = CALLER();
     struct block block;
-    if (unlikely(!size)) {
-        free_any(pointer, AS_MALLOC, caller);
-        return NULL;
-    }
+
     bool local = find_local(pointer, &block);
     if (!local && unlikely(!block_find_live(pointer, &block)))
         return resize_stranger(pointer, size, caller);
@@ -244,10 +258,16 @@ static NOINLINE void *resize(void *pointer, size_t size)
     return resized ? resized : failure(ENOMEM);
 }
 
+static NOINLINE void *free_to_null(void *pointer)
+{
+    free_any(pointer, AS_MALLOC, CALLER());
+    return NULL;
+}
+
 EXPORT void *realloc(void *pointer, size_t size)
 {
     if (pointer)
-        return resize(pointer, size);
+        return size ? resize(pointer, size) : free_to_null(pointer);
     return ALLOCATE(size, AS_MALLOC);
 }
 
