@@ -85,6 +85,9 @@ struct caller {
 #define CALLER() \
     ((struct caller){(const uintptr_t *)__builtin_frame_address(0) + 1, *(const uintptr_t *)__builtin_frame_address(0)})
 
+/* The slot alone, which takes no frame to find. */
+#define RETURN_SLOT() ((const uintptr_t *)__builtin_dwarf_cfa() - 1)
+
 /* The registers that a callee preserves, and so the only ones that can hold a caller's pointers. */
 INLINE void cpu_save_registers(uintptr_t (*saved)[SAVED_REGISTERS])
 {

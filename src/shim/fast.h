@@ -17,15 +17,16 @@
 /* How a block is asked for: zeroed, by a form of new, and whether failure throws. */
 enum { AS_MALLOC = 0, AS_ZEROED = 1, AS_THROWING = 2, AS_NEW = ORIGIN_NEW, AS_NEW_ARRAY = ORIGIN_NEW_ARRAY };
 
-/* Fail with NULL and ENOMEM, or by throwing. */
-void *allocate_traced(size_t size, unsigned how);
-void *allocate_traced_zeroed(size_t size);
-void *allocate_plain_slowly(size_t size, unsigned how);
+/* Fail with NULL and ENOMEM, or by throwing. Each starts from what the fast path has found out so far. */
+void *allocate_untraced(size_t size, unsigned how);
+void *allocate_from_hash(size_t size, unsigned how, struct site *site, uint64_t hash);
+void *allocate_from_origin(size_t size, unsigned how, uint32_t origin);
 void *allocate_aligned(size_t size, unsigned how, struct caller caller, size_t alignment);
 
-/* For a block that find_local accepts, and for anything. */
-void free_traced(char *start, uint8_t *state, struct span *span);
 void free_slowly(void *pointer, unsigned form);
+/* For a block that find_local accepts. */
+void free_untraced(char *start, uint8_t *state, struct span *span);
+void free_from_hash(char *start, uint8_t *state, struct span *span, struct site *site, uint64_t hash);
 
 /* new.c's: runs the new-handler, or throws. */
 void new_handle_failure(void);
@@ -59,23 +60,39 @@ INLINE bool take_small(size_t size, unsigned how, uint32_t origin, bool traced, 
     return true;
 }
 
-INLINE bool needs_no_stack(const void *return_address)
+INLINE bool needs_no_stack(const uintptr_t *slot)
 {
-    return (uintptr_t)return_address - thread_mode.plain_start < thread_mode.plain_size;
+    return *slot - thread_mode.plain_start < thread_mode.plain_size;
 }
 
-INLINE void *allocate(size_t size, unsigned how, const void *return_address)
+INLINE void *allocate_traced(size_t size, unsigned how, uint32_t origin)
 {
     void *block;
-    if (unlikely(!needs_no_stack(return_address)))
-        return how & AS_ZEROED ? allocate_traced_zeroed(size) : allocate_traced(size, how);
-    uint32_t origin = capture_context();
-    if (likely(!origin) ? take_small(size, how, 0, false, &block) : take_small(size, how, origin, true, &block))
-        return block;
-    return allocate_plain_slowly(size, how);
+    if ((unlikely(thread_mode.in_phase) && unlikely(LOAD(origin_at(origin)->placement) != PLACE_INSIDE)) ||
+        !take_small(size, how, origin, true, &block))
+        return allocate_from_origin(size, how, origin);
+    return block;
 }
 
-#define ALLOCATE(size, how) allocate(size, how, __builtin_return_address(0))
+INLINE void *allocate(size_t size, unsigned how, const uintptr_t *slot)
+{
+    struct site *site;
+    uint64_t hash;
+    void *block;
+    if (needs_no_stack(slot)) {
+        uint32_t origin = capture_context();
+        if (likely(!origin) ? take_small(size, how, 0, false, &block) : take_small(size, how, origin, true, &block))
+            return block;
+        return allocate_from_origin(size, how, origin);
+    }
+    if (unlikely(!site_guess(slot, CAPTURE_ALLOCATION, &site, &hash)))
+        return allocate_untraced(size, how);
+    if (unlikely(hash != site->last_hash))
+        return allocate_from_hash(size, how, site, hash);
+    return allocate_traced(size, how, site->last_origin);
+}
+
+#define ALLOCATE(size, how) allocate(size, how, RETURN_SLOT())
 
 /* Whether `pointer` is an ordinary live block in the thread's current heap. */
 INLINE bool find_local(void *pointer, struct block *block)
@@ -88,17 +105,32 @@ INLINE bool find_local(void *pointer, struct block *block)
     return likely(exact) && likely(slot_is_plain(LOAD(*block->state)));
 }
 
-INLINE void deallocate(void *pointer, unsigned form)
+INLINE void free_traced(struct block block, uint32_t freed)
+{
+    /* With stacks on, a block is bare only when the table of stacks has no room. */
+    history_write(block.start, LOAD(*tag_origin(block.state)), freed, block_size(block));
+    heap_put(thread_mode.heap, block);
+}
+
+INLINE void deallocate(void *pointer, unsigned form, const uintptr_t *slot)
 {
     struct block block;
+    struct site *site;
+    uint64_t hash;
     if (unlikely(!find_local(pointer, &block))) {
         if (pointer)
             free_slowly(pointer, form);
-    } else if (unlikely(check_settings.stacks)) {
-        free_traced(block.start, block.state, block.span);
-    } else {
+    } else if (!check_settings.stacks) {
         heap_put(thread_mode.heap, block);
+    } else if (unlikely(!site_guess(slot, CAPTURE_FREE, &site, &hash))) {
+        free_untraced(block.start, block.state, block.span);
+    } else if (unlikely(hash != site->last_hash)) {
+        free_from_hash(block.start, block.state, block.span, site, hash);
+    } else {
+        free_traced(block, site->last_origin);
     }
 }
+
+#define DEALLOCATE(pointer, form) deallocate(pointer, form, RETURN_SLOT())
 
 #endif

@@ -24,13 +24,13 @@ static NOINLINE uint32_t origin_slowly(struct caller caller)
     if (unlikely(thread_mode.own))
         return 0;
     thread_get(); /* first, so that this call's site is remembered */
-    return needs_no_stack((const void *)*caller.slot) ? capture_context() : capture_search(caller, CAPTURE_ALLOCATION);
+    return needs_no_stack(caller.slot) ? capture_context() : capture_search(caller, CAPTURE_ALLOCATION);
 }
 
 INLINE uint32_t origin_of(struct caller caller)
 {
     uint32_t origin;
-    if (needs_no_stack((const void *)*caller.slot))
+    if (needs_no_stack(caller.slot))
         return capture_context();
     return capture_guess(caller, CAPTURE_ALLOCATION, &origin) ? origin : origin_slowly(caller);
 }
@@ -43,8 +43,8 @@ static NOINLINE void *allocate_slowly(size_t size, unsigned how, struct caller c
     if (likely(size <= SLOT_MAX && alignment == MIN_ALIGNMENT && heap != &heap_none &&
                !(how & AS_ZEROED && size > SMALL_MAX * 4)) &&
         (!thread_mode.in_phase ||
-         (heap->bins[class_of(size)].current && (needs_no_stack((const void *)*caller.slot) ||
-                                                 (origin && LOAD(origin_at(origin)->placement) == PLACE_INSIDE))))) {
+         (heap->bins[class_of(size)].current &&
+          (needs_no_stack(caller.slot) || (origin && LOAD(origin_at(origin)->placement) == PLACE_INSIDE))))) {
         struct block block;
         if (likely(heap_take(heap, class_of(size), &block))) {
             void *start = block_tag(block, size, origin);
@@ -70,47 +70,21 @@ NOINLINE void *allocate_aligned(size_t size, unsigned how, struct caller caller,
     return allocate_slowly(size, how, caller, origin_of(caller), max_size(alignment, MIN_ALIGNMENT));
 }
 
-INLINE void *allocate_from(size_t size, unsigned how, struct caller caller, uint32_t origin)
+NOINLINE void *allocate_from_origin(size_t size, unsigned how, uint32_t origin)
 {
-    void *block;
-    if ((unlikely(thread_mode.in_phase) && unlikely(LOAD(origin_at(origin)->placement) != PLACE_INSIDE)) ||
-        !take_small(size, how, origin, true, &block))
-        return allocate_slowly(size, how, caller, origin, MIN_ALIGNMENT);
-    return block;
+    return allocate_slowly(size, how, CALLER(), origin, MIN_ALIGNMENT);
 }
 
-static NOINLINE void *allocate_after_search(size_t size, unsigned how, struct caller caller)
+NOINLINE void *allocate_untraced(size_t size, unsigned how)
 {
-    if (unlikely(!locals.thread || thread_mode.own))
-        return allocate_aligned(size, how, caller, MIN_ALIGNMENT);
-    uint32_t origin = capture_search(caller, CAPTURE_ALLOCATION);
-    if (unlikely(!origin || thread_policy.stacks_off))
-        return allocate_slowly(size, how, caller, origin, MIN_ALIGNMENT);
-    return allocate_from(size, how, caller, origin);
+    uint32_t origin = origin_of(CALLER());
+    return origin ? allocate_traced(size, how, origin) : allocate_from_origin(size, how, origin);
 }
 
-INLINE void *allocate_after_guess(size_t size, unsigned how, struct caller caller)
+NOINLINE void *allocate_from_hash(size_t size, unsigned how, struct site *site, uint64_t hash)
 {
     uint32_t origin;
-    if (unlikely(!capture_guess(caller, CAPTURE_ALLOCATION, &origin)))
-        return allocate_after_search(size, how, caller);
-    return allocate_from(size, how, caller, origin);
-}
-
-/* Twice, so that neither tests for zeroing. */
-NOINLINE void *allocate_traced(size_t size, unsigned how)
-{
-    return allocate_after_guess(size, how & ~AS_ZEROED, CALLER());
-}
-
-NOINLINE void *allocate_traced_zeroed(size_t size)
-{
-    return allocate_after_guess(size, AS_ZEROED, CALLER());
-}
-
-NOINLINE void *allocate_plain_slowly(size_t size, unsigned how)
-{
-    return allocate_slowly(size, how, CALLER(), capture_context(), MIN_ALIGNMENT);
+    return site_looks_up(site, hash, &origin) ? allocate_traced(size, how, origin) : allocate_untraced(size, how);
 }
 
 EXPORT void *malloc(size_t size)
@@ -187,30 +161,23 @@ NOINLINE void free_slowly(void *pointer, unsigned form)
     free_any(pointer, form, CALLER());
 }
 
-INLINE void free_local(struct block block, uint32_t freed)
+NOINLINE void free_untraced(char *start, uint8_t *state, struct span *span)
 {
-    /* With stacks on, a block is bare only when the table of stacks has no room. */
-    history_write(block.start, LOAD(*tag_origin(block.state)), freed, block_size(block));
-    heap_put(thread_mode.heap, block);
+    free_traced((struct block){span, state, start}, capture(CALLER(), CAPTURE_FREE));
 }
 
-static NOINLINE void free_after_search(char *start, uint8_t *state, struct span *span, struct caller caller)
-{
-    free_local((struct block){span, state, start}, capture_search(caller, CAPTURE_FREE));
-}
-
-NOINLINE void free_traced(char *start, uint8_t *state, struct span *span)
+NOINLINE void free_from_hash(char *start, uint8_t *state, struct span *span, struct site *site, uint64_t hash)
 {
     uint32_t freed;
-    if (likely(capture_guess(CALLER(), CAPTURE_FREE, &freed)))
-        free_local((struct block){span, state, start}, freed);
+    if (site_looks_up(site, hash, &freed))
+        free_traced((struct block){span, state, start}, freed);
     else
-        free_after_search(start, state, span, CALLER());
+        free_untraced(start, state, span);
 }
 
 EXPORT void free(void *pointer)
 {
-    deallocate(pointer, AS_MALLOC);
+    DEALLOCATE(pointer, AS_MALLOC);
 }
 
 static COLD void *resize_stranger(void *pointer, size_t size, struct caller caller)
@@ -236,7 +203,7 @@ INLINE void *resize_small(struct block block, size_t size, uint32_t origin)
         return NULL;
     memcpy(moved, block.start, min_size(block_size(block), size));
     if (check_settings.stacks)
-        free_local(block, origin);
+        free_traced(block, origin);
     else
         heap_put(thread_mode.heap, block);
     return moved;

@@ -131,13 +131,13 @@ NOTHROW_NEW(nothrow_aligned_array, "_ZnamSt11align_val_tRKSt9nothrow_t", (size_t
 
 void delete_object(void *pointer)
 {
-    deallocate(pointer, CHECKED(AS_NEW));
+    DEALLOCATE(pointer, CHECKED(AS_NEW));
 }
 
 void delete_array(void *pointer)
 {
     if (all_ours())
-        deallocate(pointer, AS_NEW_ARRAY);
+        DEALLOCATE(pointer, AS_NEW_ARRAY);
     else
         delete_object(pointer);
 }
@@ -145,7 +145,7 @@ void delete_array(void *pointer)
 void delete_aligned_object(void *pointer, size_t alignment)
 {
     (void)alignment;
-    deallocate(pointer, CHECKED(AS_NEW));
+    DEALLOCATE(pointer, CHECKED(AS_NEW));
 }
 
 void delete_aligned_array(void *pointer, size_t alignment)
@@ -153,7 +153,7 @@ void delete_aligned_array(void *pointer, size_t alignment)
     if (!all_ours())
         delete_aligned_object(pointer, alignment);
     else
-        deallocate(pointer, AS_NEW_ARRAY);
+        DEALLOCATE(pointer, AS_NEW_ARRAY);
 }
 
 /* The rest drop a size, which shipped programs get wrong, or a tag. Their calls bind to a replacement if there is one.

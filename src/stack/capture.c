@@ -6,7 +6,7 @@
 #include "stack/walk.h"
 
 /* Both tables are caches: they start small, grow with misses, and evict once they are at their limit. */
-enum { SITES_MIN = 32, SITES_MAX = 8192, SITE_WAYS = 8, POOL_READS_PER_SITE = 32 };
+enum { SITES_MIN = 32, SITES_MAX = 8192, SITE_WAYS = 8, POOL_READS_PER_SITE = 32, RIVALRIES_PER_SITE = 16 };
 enum { KNOWN_MIN = 256, KNOWN_MAX = 1 << 17, PAIR_BYTES = 2 * sizeof(struct known_stack) };
 
 static struct site no_site;
@@ -98,7 +98,7 @@ static struct known_stack *overflow_pair(const struct known_stack *pair)
 
 static void known_put(struct known_stack *pair, uint64_t hash, uint64_t origin)
 {
-    struct known_stack *entry = &pair[hash >> 39 & 1];
+    struct known_stack *entry = &pair[known_spread(hash) & 1];
     if (LOAD(entry->origin)) {
         /* The newcomer is the likelier to be asked for, so whatever it displaces moves further out. */
         struct known_stack *spare = overflow_pair(pair), *refuge = &pair[entry == pair];
@@ -122,7 +122,7 @@ static COLD void known_grow(size_t size)
         for (const struct known_stack *entry = old; entry < old + size / sizeof *old; entry++) {
             uint64_t origin = LOAD(entry->origin), hash = LOAD(entry->check) - origin;
             if (origin)
-                known_put((struct known_stack *)(grown + (hash >> 40 & mask)), hash, origin);
+                known_put((struct known_stack *)(grown + (known_spread(hash) & mask)), hash, origin);
         }
         STORE_RELEASE(capture_state.known, (struct known_stack *)grown);
         STORE_RELEASE(capture_state.known_mask, mask);
@@ -161,7 +161,7 @@ static COLD void renew_sites(void)
     if (!sites)
         return;
     capture_free_table(&capture_sites);
-    capture_sites = (struct site_table){.sites = sites, .mask = (grown - 1) * sizeof *sites};
+    *home_table = capture_sites = (struct site_table){.sites = sites, .mask = (grown - 1) * sizeof *sites};
 }
 
 /* Sites near a home slot hold the shapes that it has evicted. */
@@ -179,7 +179,9 @@ static void lay_out(struct site *site, uint16_t *tail, const struct walk *walk, 
         *(i < SITE_READS ? &site->reads[i] : &tail[i - SITE_READS]) =
             as_flags ? read / READ_IS_STACK_ADDRESS : read % READ_IS_STACK_ADDRESS;
     }
-    site->extent = (uint8_t)(groups > 1 || site->uses_fp ? max_size(groups, 1) + 1 : groups);
+    site->uses_all = groups;
+    site->tail_groups = (uint8_t)(max_size(groups, 1) - 1);
+    site->key |= site->tail_groups || site->uses_fp ? SITE_HAS_TAIL : 0;
 }
 
 static uint64_t hash_of(const struct site *site, const uint16_t *pool, struct caller caller, uint64_t salt)
@@ -193,7 +195,7 @@ static void describe_site(struct site *site, uint16_t *tail, const struct walk *
     uint64_t shape = 2 * kind + walk->used_caller_fp;
     unsigned all_reads = 0;
     for (size_t i = 0; i < walk->read_count; i++) {
-        shape = (shape + walk->reads[i] + 1) * FP_FACTOR;
+        shape = (shape + walk->reads[i] + 1) * WIDE_FACTOR;
         all_reads |= walk->reads[i];
     }
     *site = (struct site){.key = sp + kind, .seed = scramble(shape), .uses_fp = walk->used_caller_fp};
@@ -207,7 +209,7 @@ static void describe_site(struct site *site, uint16_t *tail, const struct walk *
 
 static bool pool_tail(struct site *site, const uint16_t *tail)
 {
-    size_t count = (size_t)(site->extent - 2) * READ_GROUP;
+    size_t count = (size_t)site->tail_groups * READ_GROUP;
     if (capture_sites.pool_used + count > pool_reads())
         renew_sites();
     if (!capture_sites.pool)
@@ -229,7 +231,7 @@ static void promote(struct site *home, struct site *site)
 
 static void remember_site(struct site *site, const uint16_t *tail, struct caller caller)
 {
-    struct site *home = site_home(caller);
+    struct site *home = site_home(caller.slot);
     for (size_t way = 0; site_count() && way < SITE_WAYS; way++) {
         struct site *other = site_way(home, way);
         if (other->key == site->key && other->seed == site->seed) {
@@ -241,9 +243,9 @@ static void remember_site(struct site *site, const uint16_t *tail, struct caller
     }
     if (++capture_sites.additions > site_count() / 2 && site_count() < SITES_MAX)
         renew_sites();
-    if (!site_count() || (site->extent > 2 && !pool_tail(site, tail)))
+    if (!site_count() || (site->tail_groups && !pool_tail(site, tail)))
         return;
-    home = site_home(caller);
+    home = site_home(caller.slot);
     size_t way = 0;
     while (way < SITE_WAYS && site_way(home, way)->key)
         way++;
@@ -292,13 +294,17 @@ static bool site_finds(struct site *site, struct caller caller, uint32_t *origin
 
 uint32_t capture_search(struct caller caller, enum capture_kind kind)
 {
-    struct site *home = site_home(caller);
+    struct site *home = site_home(caller.slot);
     for (size_t way = 0; capture_sites.mask && way < SITE_WAYS; way++) {
         struct site *site = site_way(home, way);
         uint32_t origin;
-        if (site->key == (uintptr_t)caller.slot + kind && site_finds(site, caller, &origin)) {
+        if (site_is_for(site, caller, kind) && site_finds(site, caller, &origin)) {
+            bool rival = home->key != site->key;
             if (way)
                 promote(home, site);
+            /* Two busy sites that share a home would trade places for ever. */
+            if (rival && ++capture_sites.rivalries > RIVALRIES_PER_SITE * site_count() && site_count() < SITES_MAX)
+                renew_sites();
             return origin;
         }
     }

@@ -15,17 +15,18 @@
 
 enum capture_kind { CAPTURE_ALLOCATION, CAPTURE_FREE };
 /* With the return address itself, a site's own reads cover 8 frames, or 16. */
-enum { READ_GROUP = 8, FIRST_READS = READ_GROUP - 1, SITE_READS = FIRST_READS + READ_GROUP };
+enum { READ_GROUP = 8, FIRST_READS = READ_GROUP - 1, SITE_READS = FIRST_READS + READ_GROUP, SITE_HAS_TAIL = 2 };
 
 struct site {
-    alignas(CACHE_LINE) uintptr_t key; /* stack pointer + kind */
+    alignas(CACHE_LINE) uintptr_t key; /* stack pointer + kind, + SITE_HAS_TAIL */
     uint64_t last_hash;
     uint64_t seed; /* names the shape, and cancels the stack pointer out of stack addresses */
     uint32_t last_origin;
     uint16_t reads[SITE_READS]; /* distances in words; padding is 0 */
-    uint8_t extent;             /* 0: the first reads are all; 1: its own are; more: there is a tail */
-    bool uses_fp;               /* a frame hangs on the caller's frame pointer */
-    uint32_t tail;              /* where in the pool the further extent - 2 groups of reads are */
+    bool uses_all;              /* of its own reads, and not only the first */
+    uint8_t tail_groups;        /* of further reads */
+    bool uses_fp : 1;           /* a frame hangs on the caller's frame pointer; this counts as a tail too */
+    uint32_t tail : 31;         /* where in the pool those reads are */
 };
 
 /* One thread's sites. It may pass to a later thread that has the same stack. */
@@ -33,7 +34,7 @@ struct site_table {
     struct site *sites;
     size_t mask; /* of a byte offset */
     uint16_t *pool;
-    size_t pool_used, additions;
+    size_t pool_used, additions, rivalries;
 };
 
 /* `check` is the hash plus the origin, so an entry torn by a race matches nothing. */
@@ -71,9 +72,9 @@ unsigned capture_loader_activity(void);
 /* To be called for each allocation by the loader that is not captured. */
 void capture_note_loader(void);
 
-#define LANE_A 0x9e3779b97f4a7c15
-#define LANE_B 0xd6e8feb86659fd93
-#define FP_FACTOR 0xe7037ed1a0b428db
+/* Short enough to be immediate operands. */
+enum { LANE_A = 0x5851f42d, LANE_B = 0x7feb352d };
+#define WIDE_FACTOR 0xe7037ed1a0b428db
 
 struct lanes {
     uint64_t a, b;
@@ -90,23 +91,28 @@ INLINE struct lanes lanes_add(struct lanes lanes, const uintptr_t *words, const 
     return lanes;
 }
 
-/* For a site with no tail. Linear in each word, so that a seed can cancel the stack pointer. */
+/* Over the site's own reads. Linear in each word, so that a seed can cancel the stack pointer. */
 INLINE struct lanes site_lanes(const struct site *site, const uintptr_t *words, uint64_t salt)
 {
     struct lanes lanes = lanes_add((struct lanes){salt, words[0] * LANE_A}, words, site->reads, FIRST_READS);
-    return site->extent ? lanes_add(lanes, words, site->reads + FIRST_READS, READ_GROUP) : lanes;
+    return site->uses_all ? lanes_add(lanes, words, site->reads + FIRST_READS, READ_GROUP) : lanes;
 }
 
-INLINE struct site *site_home(struct caller caller)
+INLINE struct site *site_home(const uintptr_t *slot)
 {
-    size_t offset = (*caller.slot + ((uintptr_t)caller.slot << 9)) * LANE_A >> 32 & capture_sites.mask;
+    size_t offset = (*slot + 8 * (uintptr_t)slot) * LANE_A >> 18 & capture_sites.mask;
     return (struct site *)((char *)capture_sites.sites + offset);
+}
+
+INLINE size_t known_spread(uint64_t hash)
+{
+    return hash * WIDE_FACTOR >> 40;
 }
 
 INLINE struct known_stack *known_pair(uint64_t hash)
 {
     /* Acquire pairs with the table's growth: it is at least this long. */
-    size_t offset = hash >> 40 & LOAD_ACQUIRE(capture_state.known_mask);
+    size_t offset = known_spread(hash) & LOAD_ACQUIRE(capture_state.known_mask);
     return (struct known_stack *)((char *)LOAD(capture_state.known) + offset);
 }
 
@@ -118,12 +124,9 @@ INLINE bool known_in_pair(const struct known_stack *pair, uint64_t hash, uint32_
     return LOAD(pair->check) - found == hash;
 }
 
-INLINE bool site_knows(struct site *site, uint64_t hash, uint32_t *origin)
+/* For a hash that is not the site's last. */
+INLINE bool site_looks_up(struct site *site, uint64_t hash, uint32_t *origin)
 {
-    if (likely(hash == site->last_hash)) {
-        *origin = site->last_origin;
-        return true;
-    }
     if (unlikely(!known_in_pair(known_pair(hash + site->seed), hash + site->seed, origin)))
         return false;
     site->last_hash = hash;
@@ -131,22 +134,43 @@ INLINE bool site_knows(struct site *site, uint64_t hash, uint32_t *origin)
     return true;
 }
 
+INLINE bool site_knows(struct site *site, uint64_t hash, uint32_t *origin)
+{
+    *origin = site->last_origin;
+    return likely(hash == site->last_hash) || site_looks_up(site, hash, origin);
+}
+
+/* The first step of a guess, for entry points that must stay free of a frame. It handles only sites with no tail. */
+INLINE bool site_guess(const uintptr_t *slot, enum capture_kind kind, struct site **site, uint64_t *hash)
+{
+    *site = site_home(slot);
+    if (unlikely((*site)->key != (uintptr_t)slot + kind))
+        return false;
+    struct lanes lanes = site_lanes(*site, slot, LOAD(capture_state.salt));
+    *hash = lanes.a + lanes.b;
+    return true;
+}
+
 INLINE uint64_t site_hash(const struct site *site, const uint16_t *pool, struct caller caller, uint64_t salt)
 {
     struct lanes lanes = site_lanes(site, caller.slot, salt);
-    if (unlikely(site->extent > 1)) {
-        const uint16_t *reads = pool + site->tail;
-        for (size_t groups = site->extent - 2; groups; groups--, reads += READ_GROUP)
-            lanes = lanes_add(lanes, caller.slot, reads, READ_GROUP);
-        lanes.a += site->uses_fp ? caller.frame_pointer * FP_FACTOR : 0;
+    if (site->key & SITE_HAS_TAIL) {
+        for (size_t group = 0; group < site->tail_groups; group++)
+            lanes = lanes_add(lanes, caller.slot, pool + site->tail + group * READ_GROUP, READ_GROUP);
+        lanes.a += site->uses_fp ? caller.frame_pointer * WIDE_FACTOR : 0;
     }
     return lanes.a + lanes.b;
 }
 
+INLINE bool site_is_for(const struct site *site, struct caller caller, enum capture_kind kind)
+{
+    return (site->key & ~(uintptr_t)SITE_HAS_TAIL) == (uintptr_t)caller.slot + kind;
+}
+
 INLINE bool capture_guess(struct caller caller, enum capture_kind kind, uint32_t *origin)
 {
-    struct site *site = site_home(caller);
-    return likely(site->key == (uintptr_t)caller.slot + kind) &&
+    struct site *site = site_home(caller.slot);
+    return likely(site_is_for(site, caller, kind)) &&
            site_knows(site, site_hash(site, capture_sites.pool, caller, LOAD(capture_state.salt)), origin);
 }
 

@@ -18,7 +18,7 @@ struct lender {
 static struct lender lenders[48];
 static size_t lender_count;
 
-enum cxx_kind { CXX_UNDECIDED, CXX_STRING, CXX_STATE, CXX_EXCEPTION, CXX_OTHER };
+enum cxx_kind { CXX_UNDECIDED, CXX_STRING, CXX_STRING_STREAM, CXX_STATE, CXX_EXCEPTION, CXX_OTHER };
 
 static enum module_role role_of(uint32_t frame)
 {
@@ -65,7 +65,7 @@ static enum cxx_kind cxx_kind_named(const char *name)
         return CXX_EXCEPTION;
     for (size_t i = 0; i < COUNT_OF(strings); i++)
         if (strncmp(name, strings[i], strlen(strings[i])) == 0)
-            return CXX_STRING;
+            return strstr(strings[i], "stringbuf") ? CXX_STRING_STREAM : CXX_STRING;
     for (size_t i = 0; i < COUNT_OF(state); i++)
         if (strstr(name, state[i]))
             return CXX_STATE;
@@ -82,13 +82,18 @@ static enum cxx_kind cxx_kind_of(uint32_t id)
     return LOAD(frame->cxx_kind);
 }
 
-/* A string's own storage, made for the program and not for a locale or an exception. */
+/* A string's own storage, made for the program and not for a locale or an exception. A string stream's storage is the
+ * stream's, whichever facet is writing to it. */
 static bool is_cxx_string(const struct origin *stack, size_t count)
 {
-    for (size_t i = 1; i < count; i++)
-        if (cxx_kind_of(stack->words[i]) == CXX_STATE)
+    for (size_t i = 0; i < count; i++) {
+        enum cxx_kind kind = cxx_kind_of(stack->words[i]);
+        if (kind == CXX_STRING_STREAM)
+            return true;
+        if (kind == CXX_STATE || (i == 0 && kind != CXX_STRING))
             return false;
-    return cxx_kind_of(stack->words[0]) == CXX_STRING;
+    }
+    return true;
 }
 
 bool runtime_passes_through(uint32_t origin, enum module_role role)
