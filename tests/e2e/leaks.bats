@@ -27,6 +27,11 @@ setup() {
     expect_report 'leaks | map([.blocks, .bytes, .indirect_blocks]) == [[2, 64, 1]]'
 }
 
+@test "a pointer inside generated code holds its block" {
+    checked ./leaks held_by_code
+    expect_report clean
+}
+
 @test "bytes are those that the program asked for, at every size" {
     for stacks in 16 off; do
         run -0 checked PHASE_STACKS=$stacks ./leaks sizes

@@ -50,3 +50,11 @@ debugged() {
         expect_report 'lost_bytes == 4321 or last.event == "unchecked"'
     done
 }
+
+@test "thread ids that look like addresses hide no root" {
+    isolated=(unshare --map-root-user --pid --fork --mount-proc)
+    "${isolated[@]}" true || skip "pid namespaces are not allowed here"
+    compile restless
+    preloaded LD_PRELOAD= "${isolated[@]}" env LD_PRELOAD="$LIBRARY" PHASE_FORMAT=json ./restless renumbered 2>"$REPORT"
+    expect_report 'lost_bytes == 4321'
+}

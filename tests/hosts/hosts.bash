@@ -89,6 +89,7 @@ use_open_folder() {
 # For runs that are too long for valgrind. known_leaks.supp says how each of its entries was confirmed.
 expect_only_known_leaks() {
     expect_report '(events("exit") | length) > 0 and faults == []'
-    "$BUILD/phase" report --suppress "$ROOT/tests/hosts/known_leaks.supp" --format json "$REPORT" >unknown.json
-    REPORT=unknown.json expect_report 'leaks == []'
+    local filter=("$BUILD/phase" report --suppress "$ROOT/tests/hosts/known_leaks.supp" "$REPORT")
+    "${filter[@]}" --format json >unknown.json
+    [[ $(REPORT=unknown.json report 'leaks == []') == true ]] || { "${filter[@]}" && false; }
 }

@@ -1,5 +1,6 @@
 /* Small leaks with known sizes, and the ways in which a process can end. */
 #include <signal.h>
+#include <sys/mman.h>
 
 #include "fixture.h"
 
@@ -37,6 +38,18 @@ static void reachable(void)
 {
     kept = malloc(77);
     none();
+}
+
+/* As a JIT does with a constant: the only pointer is an instruction's operand, at any alignment, even across pages. */
+static void held_by_code(void)
+{
+    char *code = mmap(NULL, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(code != MAP_FAILED);
+    for (int i = 0; i < 8; i++) {
+        void *block = malloc(32);
+        memcpy(code + 4096 - 39 + 9 * i, &block, sizeof block);
+    }
+    CHECK(mprotect(code, 8192, PROT_READ | PROT_EXEC) == 0);
 }
 
 static void cycle(void)
@@ -166,6 +179,7 @@ static void daemonizes(void)
     lose_big();
 }
 
-SCENES(SCENE(none), SCENE(one), SCENE(two), SCENE(reachable), SCENE(cycle), SCENE(inlined), SCENE(deep), SCENE(sizes),
-       SCENE(secret), SCENE(moves), SCENE(closes_everything), SCENE(fails), SCENE(exits_at_once), SCENE(exits_quickly),
-       SCENE(is_killed), SCENE(main_thread_ends_first), SCENE(forks), SCENE(daemonizes))
+SCENES(SCENE(none), SCENE(one), SCENE(two), SCENE(reachable), SCENE(held_by_code), SCENE(cycle), SCENE(inlined),
+       SCENE(deep), SCENE(sizes), SCENE(secret), SCENE(moves), SCENE(closes_everything), SCENE(fails),
+       SCENE(exits_at_once), SCENE(exits_quickly), SCENE(is_killed), SCENE(main_thread_ends_first), SCENE(forks),
+       SCENE(daemonizes))

@@ -69,4 +69,18 @@ static void deaf(void)
     busy();
 }
 
-SCENES(SCENE(busy), SCENE(deaf))
+static void *note_id(void *id)
+{
+    *(pid_t *)id = gettid();
+    return NULL;
+}
+
+/* For a new pid namespace. A thread's id lies in its descriptor, and from 4096 up it could pass for an address. */
+static void renumbered(void)
+{
+    for (pid_t id = 0; id < 4095;)
+        pthread_join(start_thread(note_id, &id), NULL);
+    busy();
+}
+
+SCENES(SCENE(busy), SCENE(deaf), SCENE(renumbered))
