@@ -15,16 +15,22 @@ size_t class_size(unsigned size_class)
         return number * 16;
     if (number <= SMALL_CLASSES)
         return FINE_MAX + (number - FINE_CLASSES) * 32;
-    number -= SMALL_CLASSES;
-    return (8 + number % 8) * (SMALL_MAX / 8) << number / 8;
+    if (number > PLAIN_CLASSES)
+        return (size_t)SMALL_MAX << (number - PLAIN_CLASSES);
+    size_t step = size_class - SMALL_CLASSES;
+    return ((8 + step % 8) * (SMALL_MAX / 8) << step / 8) + MEDIUM_EXTRA;
 }
 
 unsigned aligned_class_of(size_t size, size_t alignment)
 {
-    if (size > SLOT_MAX || alignment > PAGE)
+    if (alignment <= MIN_ALIGNMENT || size > SLOT_MAX)
+        return size <= SLOT_MAX ? class_of(size) : CLASSES;
+    size_t rounded = align_up(max_size(size, 1), alignment);
+    if (rounded <= SMALL_MAX)
+        return small_class_of(rounded);
+    if (alignment <= MEDIUM_EXTRA)
+        return class_of(max_size(size, SMALL_MAX + 1));
+    if (alignment > PAGE || rounded > ALIGNED_MAX)
         return CLASSES;
-    unsigned size_class = class_of(align_up(max_size(size, 1), alignment));
-    while (alignment > MIN_ALIGNMENT && class_size(size_class) & (alignment - 1))
-        size_class++;
-    return size_class;
+    return PLAIN_CLASSES + ceil_log2(rounded) - floor_log2(2 * SMALL_MAX);
 }

@@ -25,21 +25,22 @@ static struct heap own_heap = {.lock = LOCK_HEAP, .own = true}, stray_heap = {.l
 static bool place_large(struct heap *heap, const struct order *order, bool unlisted, struct block *block)
 {
     bool debug = check_settings.debug;
-    struct large_request request = {.size = order->size + (debug ? CANARY_AFTER_MIN : order->headroom),
+    struct large_request request = {.size = order->size + order->headroom + (debug ? CANARY_AFTER_MIN : 0),
                                     .alignment = order->alignment,
                                     .lead = debug ? order->alignment : 0,
                                     .zero = order->zero,
                                     .unlisted = unlisted};
     if (large_take(heap, &request, block))
         return true;
-    request.size = order->size;
-    return !debug && order->headroom && large_take(heap, &request, block);
+    request.size -= order->headroom;
+    return order->headroom && large_take(heap, &request, block);
 }
 
 static bool place(struct heap *heap, const struct order *order, bool unlisted, struct block *block)
 {
     unsigned size_class = aligned_class_of(order->size + (check_settings.debug ? CANARY_ROOM : 0), order->alignment);
-    if (check_settings.guard && !heap->own && !unlisted &&
+    bool grows_large = order->headroom && size_class == CLASSES; /* against a guard page it could not grow again */
+    if (check_settings.guard && !heap->own && !unlisted && !grows_large &&
         guard_take(heap, order->size, order->alignment, order->zero, block)) {
         /* placed */
     } else if (size_class == CLASSES || unlisted) {
@@ -310,6 +311,29 @@ static void *allocate_beside(struct block old, struct order *order)
     return owned ? start : allocate_in(NULL, locals.heap, order, false);
 }
 
+static bool has_headroom(struct block block, size_t size)
+{
+    const struct span *span = block.span;
+    return !span->reciprocal && !span->guarded && !span->own && size > block_size(block) &&
+           size + CANARY_AFTER_MIN <= span->slot_size;
+}
+
+/* Watched blocks move at every realloc, but for a large one that grows by steps that would take quadratic time. */
+static void *grow_watched(struct block block, struct order *order)
+{
+    if (!meter_charge(NULL, order->size, block_size(block)))
+        return NULL;
+    if (check_settings.debug) {
+        check_form(block, 0, order->caller);
+        canary_check(block, order->caller);
+        canary_write(block, order->size);
+    }
+    meter_note_free(block);
+    label(order, origin_labels(block_origin(block)).name);
+    note_usage(order);
+    return block_tag(block, order->size, order->origin);
+}
+
 void *route_resize(struct block block, struct order *order)
 {
     size_t old_size = block_size(block);
@@ -327,9 +351,11 @@ void *route_resize(struct block block, struct order *order)
         order->origin = sticky ? origin_add_flags(order->origin, sticky) : order->origin;
     }
     const struct phase_heap *owner = owner_of(block);
-    if (!thread_policy.watch_all && slot_is_plain(LOAD(*block.state)) && !(owner && LOAD(owner->metered)) &&
-        resize_in_place(&block, order->size))
+    bool may_stay = slot_is_plain(LOAD(*block.state)) && !(owner && LOAD(owner->metered));
+    if (may_stay && !thread_policy.watch_all && resize_in_place(&block, order->size))
         return block_tag(block, order->size, order->origin);
+    if (may_stay && thread_policy.watch_all && has_headroom(block, order->size))
+        return grow_watched(block, order);
 
     /* Without room to spare, two buffers that grow side by side would each be copied at every step. */
     order->headroom = order->size > old_size && order->size - old_size < old_size / 4 ? order->size / 4 : 0;

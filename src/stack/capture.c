@@ -9,6 +9,8 @@
 enum { SITES_MIN = 32, SITES_MAX = 8192, SITE_WAYS = 8, POOL_READS_PER_SITE = 32, RIVALRIES_PER_SITE = 16 };
 enum { KNOWN_MIN = 256, KNOWN_MAX = 1 << 17, PAIR_BYTES = 2 * sizeof(struct known_stack) };
 
+#define EAGER_STORE (2 * MIB)
+
 static struct site no_site;
 static alignas(PAGE) struct known_stack first_known[KNOWN_MIN];
 static size_t known_additions;
@@ -264,7 +266,10 @@ static NOINLINE uint32_t walk_and_remember(struct caller caller, enum capture_ki
     bool by_loader = kind == CAPTURE_ALLOCATION && walk.near_loader;
     if (by_loader)
         capture_note_loader();
+    size_t stored = store_used();
     uint32_t origin = origin_of_frames(walk.frames, walk.depth, walk.cut);
+    /* Most of a compiler's stacks never come again, so one earns its place among the known by coming twice. */
+    bool first_time = store_used() != stored && stored > EAGER_STORE;
     if (kind == CAPTURE_ALLOCATION && context)
         origin = origin_relabel(origin, origin_labels(context));
     if (origin && walk.repeatable && home_table && !by_loader) {
@@ -273,7 +278,8 @@ static NOINLINE uint32_t walk_and_remember(struct caller caller, enum capture_ki
         describe_site(&site, tail, &walk, (uintptr_t)caller.slot, kind);
         site.last_hash = hash_of(&site, tail, caller, salt);
         site.last_origin = origin;
-        known_add(site.last_hash + site.seed, origin);
+        if (!first_time)
+            known_add(site.last_hash + site.seed, origin);
         remember_site(&site, tail, caller);
         *home_table = capture_sites;
     }

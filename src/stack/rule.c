@@ -108,7 +108,8 @@ static struct rule read_rule(unw_word_t pc, unw_word_t end, unw_word_t fp)
     unw_word_t saved_fp = fp == FAKE_FP ? 0 : end + LOADED - fp;
     if (!is_distance(saved_fp, SAVED_FP_BITS))
         return unknown;
-    if (is_distance(end - FAKE_SP, SIZE_BITS) && end - FAKE_SP >= max_size(saved_fp, WORD))
+    /* Where a signal lands in an epilogue, the saved frame pointer is already below the stack pointer. */
+    if (is_distance(end - FAKE_SP, SIZE_BITS) && end > FAKE_SP && end - FAKE_SP + RED_ZONE >= saved_fp)
         return (struct rule){RULE_FROM_SP, saved_fp / WORD, (end - FAKE_SP) / WORD};
     if (is_distance(end - FAKE_FP, SIZE_BITS))
         return (struct rule){RULE_FROM_FP, saved_fp / WORD, (end - FAKE_FP) / WORD};

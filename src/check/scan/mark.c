@@ -88,15 +88,19 @@ void marker_read_block(const struct marker *marker, struct block block, range_vi
     read_block(marker, block, block_size(block), visit, context);
 }
 
-INLINE void reach(struct marker *marker, struct block block)
+INLINE void reach(struct marker *marker, struct block block, uintptr_t word)
 {
     uint8_t *mark = mark_of(block);
-    if (*mark != marker->from) {
-        if (unlikely(*mark == MARK_LEADER) && marker->leader && mark != marker->leader)
-            *mark = MARK_HELD;
+    bool rival_leader = *mark == MARK_LEADER && marker->leader && mark != marker->leader;
+    if (*mark != marker->from && likely(!rival_leader))
+        return;
+    size_t size = block_size(block);
+    if (word - (uintptr_t)block.start > size)
+        return;
+    if (unlikely(rival_leader)) {
+        *mark = MARK_HELD;
         return;
     }
-    size_t size = block_size(block);
     *mark = marker->to;
     marker->blocks += !block.span->own;
     marker->bytes += block.span->own ? 0 : size;
@@ -116,7 +120,7 @@ INLINE void read_words(struct marker *marker, struct range range)
         if (unlikely(range_holds(huge, word)) && !span)
             span = find_huge(marker, word);
         if (find_in(span, word, &block))
-            reach(marker, block);
+            reach(marker, block, word);
     }
 }
 

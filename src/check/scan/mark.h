@@ -1,6 +1,7 @@
 /* mark.h - following pointers through the heap, conservatively. For a stopped world.
  *
- * Any aligned word that points into a live block's slot reaches it. A block is read up to the size asked for. */
+ * Any aligned word that points into a live block, or just past it within its slot, reaches it.
+ * A block is read up to the size asked for. */
 #ifndef CHECK_SCAN_MARK_H
 #define CHECK_SCAN_MARK_H
 

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { NUMBER_BITS = 10, RESTART_CODE_MAX = 64 };
+enum { NUMBER_BITS = 10, RESTART_CODE_MAX = 1024 };
 #define ALTERNATE_STACK_MIN (64 * KIB)
 
 /* The innermost handler on this thread that is carrying a call on. */
@@ -38,9 +38,23 @@ static long interrupted_call(const ucontext_t *context, uint32_t hint)
     return hint && pack(pc, hinted) == hint ? hinted : cpu_syscall_number_before(pc);
 }
 
-static NOINLINE long restart(void)
+static NOINLINE long restart(const signal_set *mask)
 {
+    SYSCALL(rt_sigprocmask, SIG_SETMASK, mask, NULL, sizeof *mask);
     return SYSCALL(restart_syscall);
+}
+
+/* Whether `restart` was interrupted with its wait still to finish. A signal that was pending arrives between its two
+ * system calls. */
+static bool is_restarting(const ucontext_t *context)
+{
+    uintptr_t pc = (uintptr_t)CONTEXT_PC(context), start = (uintptr_t)restart;
+    unsigned calls_made = 0;
+    if (pc - start >= RESTART_CODE_MAX)
+        return false;
+    for (uintptr_t at = start + CPU_SYSCALL_LENGTH; at <= pc; at++)
+        calls_made += cpu_follows_syscall(at);
+    return calls_made < 2 || (calls_made == 2 && cpu_follows_syscall(pc) && CONTEXT_RESULT(context) == -EINTR);
 }
 
 static signal_set program_mask(const ucontext_t *context)
@@ -62,8 +76,7 @@ static NOINLINE void continue_waiting(ucontext_t *context)
     void **outer = resumer;
     __builtin_setjmp(again);
     resumer = again;
-    sys_set_signal_mask(program_mask(context));
-    CONTEXT_RESULT(context) = restart();
+    CONTEXT_RESULT(context) = restart(&(signal_set){program_mask(context)});
     resumer = outer;
 }
 
@@ -79,8 +92,7 @@ static void issue_again(ucontext_t *context, long number)
 
 void resume_interrupted_call(ucontext_t *context, uint32_t hint)
 {
-    if (CONTEXT_RESULT(context) == -EINTR && (uintptr_t)CONTEXT_PC(context) - (uintptr_t)restart < RESTART_CODE_MAX &&
-        cpu_follows_syscall((uintptr_t)CONTEXT_PC(context)))
+    if (is_restarting(context))
         __builtin_longjmp(resumer, 1); /* returning would lose the deadline */
     long number = interrupted_call(context, hint);
     switch (number) {

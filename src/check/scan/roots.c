@@ -16,6 +16,8 @@
 #define DESCRIPTOR_REACH (2 * PAGE)
 enum { BATCH = 2048, DESCRIPTOR_ALIGNMENT = 64, JOINED = -1 };
 
+extern void *__libc_stack_end;
+
 static struct vector registered;
 
 void roots_register(struct range range)
@@ -93,7 +95,8 @@ static uintptr_t stack_start_of(uintptr_t descriptor)
     for (size_t i = 0; i < PAGE / 2 / sizeof *words; i++) {
         if ((i == 0 || (uintptr_t)&words[i + 1] % PAGE == 0) && !sys_readable((uintptr_t)&words[i + 1]))
             break;
-        if (words[i] >= PAGE && words[i] + PAGE < descriptor && words[i + 1] >= 2 * PAGE &&
+        /* A size is smaller than an address: the thread's id and the pointer after it would pass the other tests. */
+        if (words[i + 1] < words[i] && words[i] + PAGE < descriptor && words[i + 1] >= 2 * PAGE &&
             words[i] + words[i + 1] - descriptor < DESCRIPTOR_REACH)
             return words[i];
     }
@@ -137,6 +140,17 @@ static void exclude_if_ended_stack(struct roots *roots, const struct mapping *gu
     }
 }
 
+/* After pthread_exit on the main thread, only the arguments and the environment on its stack are still alive. */
+static void exclude_if_main_ended(struct roots *roots)
+{
+    int main_id = (int)SYSCALL(getpid);
+    for (const struct stopped_thread *thread = roots->threads; thread; thread = thread->next)
+        if (thread->id == main_id)
+            return;
+    if (SYSCALL(gettid) != main_id)
+        exclude_below(roots, (uintptr_t)__libc_stack_end, cpu_thread_pointer());
+}
+
 static void exclude_dead_stacks(struct roots *roots)
 {
     for (size_t i = 1; i < roots->maps.count; i++) {
@@ -148,6 +162,7 @@ static void exclude_dead_stacks(struct roots *roots)
     for (const struct stopped_thread *thread = roots->threads; thread; thread = thread->next)
         exclude_below(roots, (uintptr_t)CONTEXT_SP(thread->context) - RED_ZONE, thread->descriptor);
     exclude_below(roots, roots->vantage->sp, cpu_thread_pointer());
+    exclude_if_main_ended(roots);
 }
 
 const char *roots_open(struct roots *roots)
@@ -194,17 +209,38 @@ static bool is_root(const struct mapping *mapping)
            (!starts_with(name, "/dev/") && !starts_with(name, "[v") && (mapping->writable || !mapping->executable));
 }
 
+struct relay {
+    range_visitor *visit;
+    void *context;
+};
+
+/* A JIT puts pointers in instructions, at any alignment. Visitors read aligned words, so they get shifted copies. */
+static void visit_code(struct range page, void *argument)
+{
+    const struct relay *relay = argument;
+    alignas(uintptr_t) char copy[PAGE];
+    size_t length = page.end - page.start;
+    size_t readable = length + (sys_readable(page.end) ? sizeof(uintptr_t) : 0);
+    for (size_t shift = 0; shift < min_size(sizeof(uintptr_t), length); shift++) {
+        size_t size = min_size(length, readable - shift);
+        memcpy(copy, (const char *)page.start + shift, size);
+        relay->visit((struct range){(uintptr_t)copy, (uintptr_t)copy + size}, relay->context);
+    }
+}
+
 static void each_mapping(const struct roots *roots, bool shared, range_visitor *visit, void *context)
 {
     for (const struct mapping *mapping = roots->maps.list; mapping < roots->maps.list + roots->maps.count; mapping++) {
         if (mapping->shared != shared || !is_root(mapping))
             continue;
+        bool code = mapping->executable && !roots->without_stacks; /* an escape is reported by its real address */
         for (struct range rest = mapping->range; rest.start < rest.end;) {
             struct range foreign = region_first_foreign(rest);
             for (struct range part = foreign; part.start < foreign.end; part = (struct range){part.end, foreign.end}) {
                 part = range_first_gap(part, roots->excluded.items, roots->excluded.count);
                 if (part.start < part.end)
-                    each_written(roots, part, shared ? SHARED : PRIVATE, visit, context);
+                    each_written(roots, part, shared ? SHARED : PRIVATE, code ? visit_code : visit,
+                                 code ? &(struct relay){visit, context} : context);
             }
             rest.start = foreign.end;
         }
