@@ -30,8 +30,8 @@ static unsigned reports_made;
 
 static struct {
     long first_session, parent;
-    bool parent_led_session;
-    bool lost_threads; /* whose registers may have held the only pointer to a block */
+    bool leads_session, parent_led_session; /* the first as of this process's last fork */
+    bool lost_threads;                      /* whose registers may have held the only pointer to a block */
 } lineage;
 
 void leaks_before_fork(void)
@@ -41,7 +41,7 @@ void leaks_before_fork(void)
     long session = SYSCALL(getsid, 0);
     if (!lineage.first_session)
         lineage.first_session = session;
-    lineage.parent_led_session = session == check_settings.pid;
+    lineage.leads_session = session == check_settings.pid;
 }
 
 void leaks_after_fork_in_child(bool had_other_threads)
@@ -51,6 +51,7 @@ void leaks_after_fork_in_child(bool had_other_threads)
     if (check_settings.leaks)
         capture_set_labels(labels);
     lineage.parent = check_settings.pid;
+    lineage.parent_led_session = lineage.leads_session;
     lineage.lost_threads |= had_other_threads;
     baselines = NULL; /* the helper thread may have been changing them */
 }

@@ -64,8 +64,8 @@ void sink_start(void)
 
 void sink_after_fork_in_child(void)
 {
-    /* Whoever started a daemon reads its output until the last copy closes. */
-    if (first_stderr.descriptor < 0 || sys_sandboxed)
+    /* Whoever started a daemon reads its output until the last copy closes. Nobody waits on a file that has a path. */
+    if (first_stderr.descriptor < 0 || sys_sandboxed || *stderr_path)
         return;
     if (is_held(&first_stderr))
         sys_close(first_stderr.descriptor);
@@ -124,9 +124,19 @@ static int open_file(char *path, size_t size)
     return file;
 }
 
+static void reopen_stderr(void)
+{
+    int reopened = *stderr_path ? sys_open(stderr_path, O_WRONLY | O_APPEND) : -1;
+    if (is_outlet(&first_stderr, reopened))
+        hold(&first_stderr, reopened);
+    sys_close(reopened);
+}
+
 void sink_keep_file_open(void)
 {
     char path[PATH_MAX];
+    if (*stderr_path && !sys_sandboxed && !is_held(&first_stderr))
+        reopen_stderr();
     if (check_settings.report_path && !sys_sandboxed && !is_held(&kept_file)) {
         int file = open_file(path, sizeof path);
         hold(&kept_file, file);
@@ -174,10 +184,7 @@ int sink_stderr(bool dying)
         return first_stderr.descriptor;
     if (is_outlet(&first_stderr, STDERR_FILENO))
         return STDERR_FILENO;
-    int reopened = *stderr_path ? sys_open(stderr_path, O_WRONLY | O_APPEND) : -1;
-    if (is_outlet(&first_stderr, reopened))
-        hold(&first_stderr, reopened);
-    sys_close(reopened);
+    reopen_stderr();
     if (is_held(&first_stderr))
         return first_stderr.descriptor;
     return dying || looks_like_a_log(STDERR_FILENO) ? STDERR_FILENO : -1;

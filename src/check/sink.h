@@ -9,7 +9,7 @@
 
 void sink_start(void);
 void sink_after_fork_in_child(void);
-/* Opens the report file now, for when the process can no longer do so. */
+/* Opens the report file, and a standard error that was closed, for when the process can no longer do so. */
 void sink_keep_file_open(void);
 
 /* The rest is for own work. */
