@@ -51,6 +51,11 @@ setup() {
         .live_bytes >= 100 and .resident_bytes > 0'
 }
 
+@test "a program that writes over its arguments keeps its name" {
+    checked ./leaks retitles
+    expect_report 'last.program == "leaks"'
+}
+
 @test "the library works alone in another folder" {
     cp "$LIBRARY" alone.so
     run -0 env LD_PRELOAD=./alone.so ./leaks one

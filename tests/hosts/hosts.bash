@@ -4,17 +4,20 @@ source "$(dirname "${BASH_SOURCE[0]}")/../e2e/helpers.bash"
 
 TIME_LIMIT=900
 
-# hosted [VARIABLE=VALUE...] COMMAND...: adds to $REPORT.
-hosted() {
-    preloaded PHASE_STRATEGY="${HOST_STRATEGY:-pool}" PHASE_FORMAT=json PHASE_REPORT="$REPORT" "$@"
+LOGS=${BATS_TEST_TMPDIR:-} AS_USER=()
+
+# The three launchers take [VARIABLE=VALUE...] COMMAND...
+plain() {
+    timeout -s KILL "$TIME_LIMIT" "${AS_USER[@]}" env "$@"
 }
 
-plain() {
-    timeout -s KILL "$TIME_LIMIT" env "$@"
+# Adds to $REPORT.
+hosted() {
+    plain LD_PRELOAD="$LIBRARY" PHASE_STRATEGY="${HOST_STRATEGY:-pool}" PHASE_FORMAT=json PHASE_REPORT="$REPORT" "$@"
 }
 
 under_valgrind() {
-    plain valgrind --leak-check=full --trace-children=yes --log-file="$BATS_TEST_TMPDIR/valgrind.%p" "$@"
+    plain valgrind --leak-check=full --trace-children=yes --vgdb=no --log-file="$LOGS/valgrind.%p" "$@"
 }
 
 # same_output FUNCTION: the function gets `plain` or `hosted` to put before its commands, and an empty folder.
@@ -29,26 +32,27 @@ same_output() {
     diff plain.output hosted.output
 }
 
-# Prints "PROGRAM BLOCKS" for each program that valgrind saw: its definitely and indirectly lost blocks.
+# valgrind_losses PROGRAM: prints the blocks and the bytes that its processes definitely or indirectly lost.
 valgrind_losses() {
-    awk '/== Command: / { program = $3; sub(/.*\//, "", program); lost[program] += 0 }
-         /(definitely|indirectly) lost: / { gsub(/,/, ""); lost[program] += $(NF - 1) }
-         END { for (program in lost) print program, lost[program] }' "$BATS_TEST_TMPDIR"/valgrind.*
+    awk -v wanted="$1" '/== Command: / { program = $3; sub(/.*\//, "", program) }
+        program == wanted && /(definitely|indirectly) lost: / { gsub(/,/, ""); bytes += $4; blocks += $7 }
+        END { print blocks + 0, bytes + 0 }' "$LOGS"/valgrind.*
 }
 
-# valgrind_confirms FUNCTION: no program in $REPORT lost more blocks than it does when the function runs under valgrind.
+# valgrind_confirms FUNCTION: no program in $REPORT lost more than it does when the function runs under valgrind.
 valgrind_confirms() {
-    local program blocks confirmed losses
+    local program blocks bytes their_blocks their_bytes losses
     expect_report '(events("exit") | length) > 0 and faults == []'
-    losses=$(report 'events("exit") | group_by(.program)[] | "\(.[0].program) \(lost_blocks)"' | sed '/ 0$/d')
+    losses=$(report 'events("exit") | group_by(.program)[] | select(leaks != []) |
+        "\(lost_blocks) \(lost_bytes) \(.[0].program)"')
     [[ -n $losses ]] || return 0
     mkdir valgrind && cd valgrind || return
     "$1" under_valgrind >/dev/null
     cd ..
-    while read -r program blocks; do
-        confirmed=$(valgrind_losses | awk -v program="$program" '$1 == program { print $2 }')
-        echo "$program: we report $blocks blocks, valgrind ${confirmed:-none}"
-        ((blocks <= ${confirmed:-0}))
+    while read -r blocks bytes program; do
+        read -r their_blocks their_bytes < <(valgrind_losses "$program")
+        echo "$program: we report $blocks blocks and $bytes bytes; valgrind $their_blocks and $their_bytes"
+        ((blocks <= their_blocks && bytes <= their_bytes))
     done <<<"$losses"
 }
 
@@ -82,8 +86,14 @@ use_open_folder() {
     OPEN_FOLDER=$(mktemp -d)
     chmod 755 "$OPEN_FOLDER"
     cp "$LIBRARY" "$OPEN_FOLDER"
-    LIBRARY=$OPEN_FOLDER/libphase.so REPORT=$OPEN_FOLDER/report.json
+    LIBRARY=$OPEN_FOLDER/libphase.so REPORT=$OPEN_FOLDER/report.json LOGS=$OPEN_FOLDER
     cd "$OPEN_FOLDER" || return
+}
+
+run_as_ordinary_user() {
+    ((EUID == 0)) || return 0
+    AS_USER=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
+    chown nobody "$OPEN_FOLDER"
 }
 
 # For runs that are too long for valgrind. known_leaks.supp says how each of its entries was confirmed.

@@ -10,28 +10,25 @@ postgres_answers() {
     "$postgres/pg_isready" --quiet
 }
 
-@test "PostgreSQL under pgbench keeps its balances" {
-    postgres=$(find /usr/lib/postgresql/*/bin -maxdepth 0 | sort -V | tail -n 1)
-    user=()
-    if ((EUID == 0)); then # it refuses to run as root
-        user=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
-        install -o nobody -m 600 /dev/null "$REPORT"
-        chown nobody .
-    fi
+postgres_session() {
     export PGHOST=$PWD PGUSER=tester PGDATABASE=postgres
-    "${user[@]}" "$postgres/initdb" --no-sync --auth=trust --username=tester data >/dev/null
-    start_server preloaded LD_PRELOAD= "${user[@]}" env LD_PRELOAD="$LIBRARY" PHASE_FORMAT=json PHASE_REPORT="$REPORT" \
-        PHASE_STRATEGY="${HOST_STRATEGY:-pool}" "$postgres/postgres" -D data -k "$PWD" -h '' -F
+    ((EUID != 0)) || chown nobody .
+    plain "$postgres/initdb" --no-sync --auth=trust --username=tester data >/dev/null
+    start_server "$1" "$postgres/postgres" -D data -k "$PWD" -h '' -F
     wait_until postgres_answers
-    hosted "$postgres/pgbench" --initialize --quiet
-    run -0 hosted "$postgres/pgbench" --client=8 --jobs=2 --transactions=500
-    expect_in_order "$output" "processed: 4000/4000"
-    run -0 "$postgres/psql" -Atc \
-        'SELECT (SELECT sum(abalance) FROM pgbench_accounts) = sum(delta), count(*) FROM pgbench_history'
-    expect_equal "$output" "t|4000"
-    "${user[@]}" "$postgres/pg_ctl" --silent -D data stop
+    "$1" "$postgres/pgbench" --initialize --quiet 2>/dev/null
+    "$1" "$postgres/pgbench" --client=8 --jobs=2 --transactions=500 --random-seed=1 | grep processed
+    plain "$postgres/psql" -Atc 'SELECT (SELECT sum(abalance) FROM pgbench_accounts), sum(delta) FROM pgbench_history'
+    plain "$postgres/pg_ctl" --silent -D data stop
     wait_for_server
-    expect_only_known_leaks
+}
+
+@test "PostgreSQL under pgbench" {
+    postgres=$(find /usr/lib/postgresql/*/bin -maxdepth 0 | sort -V | tail -n 1)
+    run_as_ordinary_user # it refuses to run as root
+    same_output postgres_session
+    expect_in_order "$(<hosted.output)" "processed: 4000/4000"
+    valgrind_confirms postgres_session
 }
 
 # Prints a port that no socket on this machine is using.
@@ -57,14 +54,14 @@ http {
 CONFIGURATION
 }
 
-@test "nginx reloads under load" {
+nginx_session() {
     port=$(free_port) url=http://127.0.0.1:$port/page
     configure_nginx 0
-    start_server hosted PATH="$PATH:/usr/sbin" nginx -p "$PWD" -e errors.log -c nginx.conf
+    PATH=$PATH:/usr/sbin start_server "$1" nginx -p "$PWD" -e errors.log -c nginx.conf
     wait_until serves "page 0"
-    wrk --threads 1 --connections 16 --duration 4s "$url" >load.txt 3>&- &
+    wrk --threads 1 --connections 16 --duration 3s "$url" >load.txt 3>&- &
     for version in 1 2 3; do
-        sleep 0.7
+        sleep 0.6
         configure_nginx $version
         kill -HUP "$(<nginx.pid)"
         wait_until serves "page $version"
@@ -72,8 +69,12 @@ CONFIGURATION
     wait $!
     kill -QUIT "$(<nginx.pid)"
     wait_for_server
-    expect_in_order "$(<load.txt)" "requests in"
-    run -1 grep -E 'Non-2xx|connect [1-9]|alert|emerg' load.txt errors.log
+    grep -Eoh 'requests in|Non-2xx|connect [1-9]|alert|emerg' load.txt errors.log
+}
+
+@test "nginx reloads under load" {
+    same_output nginx_session
+    expect_equal "$(<hosted.output)" "requests in"
     expect_report '(events("exit") | length) == 9' # the master, and two workers for each configuration
-    expect_only_known_leaks
+    valgrind_confirms nginx_session
 }

@@ -1,4 +1,5 @@
 /* Small leaks with known sizes, and the ways in which a process can end. */
+#include <errno.h>
 #include <signal.h>
 #include <sys/mman.h>
 
@@ -107,6 +108,13 @@ static void secret(void)
     kept = NULL;
 }
 
+/* As servers do, for ps to show. */
+static void retitles(void)
+{
+    memset(program_invocation_name, '-', strlen(program_invocation_name));
+    one();
+}
+
 static void moves(void)
 {
     one();
@@ -180,6 +188,6 @@ static void daemonizes(void)
 }
 
 SCENES(SCENE(none), SCENE(one), SCENE(two), SCENE(reachable), SCENE(held_by_code), SCENE(cycle), SCENE(inlined),
-       SCENE(deep), SCENE(sizes), SCENE(secret), SCENE(moves), SCENE(closes_everything), SCENE(fails),
+       SCENE(deep), SCENE(sizes), SCENE(secret), SCENE(retitles), SCENE(moves), SCENE(closes_everything), SCENE(fails),
        SCENE(exits_at_once), SCENE(exits_quickly), SCENE(is_killed), SCENE(main_thread_ends_first), SCENE(forks),
        SCENE(daemonizes))
