@@ -82,7 +82,7 @@ struct report_stack *compose_stack(struct draft *draft, uint32_t origin)
     const struct origin *stack = origin_at(id);
     struct report_address addresses[DEPTH_MAX];
     for (size_t i = 0; i < stack->depth; i++) {
-        const struct frame *frame = frame_at(stack->words[i]);
+        const struct frame *frame = frame_at(origin_frame(stack, i));
         const struct module *module = frame->module;
         addresses[i] = !module ? (struct report_address){.offset = frame->address}
                                : (struct report_address){.module = path_of(draft, module),

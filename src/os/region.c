@@ -108,6 +108,16 @@ void *region_map(size_t size, size_t alignment)
     return (void *)start;
 }
 
+void *region_map_table(size_t size)
+{
+    void *table = region_map(size, size >= HUGE_PAGE ? HUGE_PAGE : PAGE);
+    if (table && !stock.end && size >= HUGE_PAGE)
+        SYSCALL(madvise, table, size, MADV_HUGEPAGE);
+    if (table && !stock.end)
+        region_touch(table, size);
+    return table;
+}
+
 int region_map_at(uintptr_t start, size_t size)
 {
     long mapped = begin_change() ? map(start, size, MAP_FIXED_NOREPLACE) : -ENOMEM;

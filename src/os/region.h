@@ -11,6 +11,8 @@
 void *region_map(size_t size, size_t alignment);
 /* The same, for memory that is to be the program's. */
 void *region_map_unrecorded(size_t size, size_t alignment);
+/* For a table that is about to be filled at random: resident at once, in huge pages if it is that large. */
+void *region_map_table(size_t size);
 /* Exactly there. Returns 0 or a negative errno: -EEXIST when something is in the way. */
 int region_map_at(uintptr_t start, size_t size);
 void *region_remap(void *start, size_t size, size_t new_size);

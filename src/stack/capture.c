@@ -6,7 +6,7 @@
 #include "stack/walk.h"
 
 /* Both tables are caches: they start small, grow with misses, and evict once they are at their limit. */
-enum { SITES_MIN = 32, SITES_MAX = 8192, SITE_WAYS = 8, POOL_READS_PER_SITE = 32, RIVALRIES_PER_SITE = 16 };
+enum { SITES_MIN = 32, SITES_MAX = 8192, SITE_WAYS = 4, POOL_READS_PER_SITE = 32, RIVALRIES_PER_SITE = 16 };
 enum { KNOWN_MIN = 256, KNOWN_MAX = 1 << 17, PAIR_BYTES = 2 * sizeof(struct known_stack) };
 
 #define EAGER_STORE (2 * MIB)
@@ -118,9 +118,9 @@ static COLD void known_grow(size_t size)
     lock_take(LOCK_STACKS);
     struct known_stack *old = capture_state.known;
     size_t grown_size = min_size(4 * size, KNOWN_MAX * sizeof *old), mask = grown_size - PAIR_BYTES;
-    char *grown = capture_state.known_mask + PAIR_BYTES == size ? region_map(grown_size, PAGE) : NULL;
+    char *grown = capture_state.known_mask + PAIR_BYTES == size ? region_map_table(grown_size) : NULL;
     if (grown) {
-        region_touch(grown, grown_size);
+
         for (const struct known_stack *entry = old; entry < old + size / sizeof *old; entry++) {
             uint64_t origin = LOAD(entry->origin), hash = LOAD(entry->check) - origin;
             if (origin)
@@ -173,14 +173,15 @@ static struct site *site_way(const struct site *home, size_t way)
 }
 
 /* Spreads the reads over a site and `tail`: as distances, or as 1 for a stack address and 0 for the rest. */
-static void lay_out(struct site *site, uint16_t *tail, const struct walk *walk, bool as_flags)
+INLINE void lay_out(struct site *site, uint16_t *tail, const struct walk *walk, bool as_flags)
 {
-    size_t groups = walk->read_count / READ_GROUP, padded = FIRST_READS + max_size(groups, 1) * READ_GROUP;
-    for (size_t i = 0; i < padded; i++) {
-        unsigned read = i < walk->read_count ? walk->reads[i] : 0;
-        *(i < SITE_READS ? &site->reads[i] : &tail[i - SITE_READS]) =
-            as_flags ? read / READ_IS_STACK_ADDRESS : read % READ_IS_STACK_ADDRESS;
-    }
+    size_t groups = walk->read_count / READ_GROUP;
+    unsigned shift = as_flags ? floor_log2(READ_IS_STACK_ADDRESS) : 0;
+#pragma GCC unroll 16
+    for (size_t i = 0; i < SITE_READS; i++)
+        site->reads[i] = walk->reads[i] >> shift & (READ_IS_STACK_ADDRESS - 1);
+    for (size_t i = SITE_READS; i < FIRST_READS + groups * READ_GROUP; i++)
+        tail[i - SITE_READS] = walk->reads[i] >> shift & (READ_IS_STACK_ADDRESS - 1);
     site->uses_all = groups;
     site->tail_groups = (uint8_t)(max_size(groups, 1) - 1);
     site->key |= site->tail_groups || site->uses_fp ? SITE_HAS_TAIL : 0;
@@ -266,17 +267,24 @@ static NOINLINE uint32_t walk_and_remember(struct caller caller, enum capture_ki
     bool by_loader = kind == CAPTURE_ALLOCATION && walk.near_loader;
     if (by_loader)
         capture_note_loader();
+    struct stack_key key;
+    origin_prepare(&key, walk.frames, walk.depth, walk.cut);
+
+    struct site site;
+    uint16_t tail[READS_MAX + READ_GROUP];
+    bool remembering = walk.repeatable && home_table && !by_loader;
+    if (remembering) {
+        describe_site(&site, tail, &walk, (uintptr_t)caller.slot, kind);
+        site.last_hash = hash_of(&site, tail, caller, salt);
+        __builtin_prefetch(known_pair(site.last_hash + site.seed));
+    }
     size_t stored = store_used();
-    uint32_t origin = origin_of_frames(walk.frames, walk.depth, walk.cut);
+    uint32_t origin = origin_intern(&key);
     /* Most of a compiler's stacks never come again, so one earns its place among the known by coming twice. */
     bool first_time = store_used() != stored && stored > EAGER_STORE;
     if (kind == CAPTURE_ALLOCATION && context)
         origin = origin_relabel(origin, origin_labels(context));
-    if (origin && walk.repeatable && home_table && !by_loader) {
-        struct site site;
-        uint16_t tail[READS_MAX + READ_GROUP];
-        describe_site(&site, tail, &walk, (uintptr_t)caller.slot, kind);
-        site.last_hash = hash_of(&site, tail, caller, salt);
+    if (origin && remembering) {
         site.last_origin = origin;
         if (!first_time)
             known_add(site.last_hash + site.seed, origin);

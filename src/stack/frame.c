@@ -2,7 +2,17 @@
 
 #include "os/lock.h"
 
-struct index frame_index;
+uint32_t frame_shelves[FRAME_SHELVES];
+struct index frame_index = {.eighths = 3}; /* sparse: a collision costs a walk a mispredicted branch */
+
+static uint32_t new_id(void)
+{
+    static uint32_t last;
+    size_t shelf = (last + 1) / FRAMES_PER_SHELF;
+    if (shelf < FRAME_SHELVES && !frame_shelves[shelf])
+        frame_shelves[shelf] = store_add(FRAMES_PER_SHELF * sizeof(struct frame));
+    return shelf < FRAME_SHELVES && frame_shelves[shelf] ? ++last : 0;
+}
 
 static size_t home(uint64_t address)
 {
@@ -22,7 +32,7 @@ static union step learn(uintptr_t address)
     if (entry->address && frame_at(entry->step.id)->module == module) {
         step.id = entry->step.id;
     } else {
-        step.id = store_add(sizeof(struct frame));
+        step.id = new_id();
         if (!step.id)
             return step;
         *frame_at(step.id) = (struct frame){.address = address, .module = module};

@@ -28,11 +28,15 @@ struct frame_entry {
     union step step;
 };
 
+/* Ids are dense, so that most stacks can hold them in 16 bits. The records are in the store, a shelf at a time. */
+enum { FRAMES_PER_SHELF = 128, FRAME_SHELVES = 1 << 16 };
+
+extern HIDDEN uint32_t frame_shelves[FRAME_SHELVES];
 extern HIDDEN struct index frame_index;
 
 INLINE struct frame *frame_at(uint32_t id)
 {
-    return store_at(id);
+    return (struct frame *)store_at(frame_shelves[id / FRAMES_PER_SHELF]) + id % FRAMES_PER_SHELF;
 }
 
 INLINE size_t frame_home(uint64_t address)

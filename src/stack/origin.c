@@ -7,33 +7,25 @@
 enum { SHORT_DEPTH = 4 };
 
 /* An entry is 32 bits of hash above an id, so growing and most mismatches never read a record. */
-static struct index interned;
+static struct index interned = {.eighths = 6};
 static bool ran_short;
-
-struct key {
-    uint8_t depth;
-    bool cut, labelled;
-    const uint32_t *words;
-    size_t count;
-    uint32_t hash;
-};
 
 static size_t home(uint64_t entry)
 {
     return entry >> 32;
 }
 
-static bool matches(uint64_t entry, const struct key *key)
+static bool matches(uint64_t entry, const struct stack_key *key)
 {
     if (entry >> 32 != key->hash)
         return false;
     const struct origin *origin = origin_at((uint32_t)entry);
     return origin->depth == key->depth && origin->cut == key->cut && origin->labelled == key->labelled &&
-           memcmp(origin->words, key->words, key->count * sizeof *key->words) == 0;
+           origin->wide == key->wide && memcmp(origin->units, key->units, key->count * sizeof *key->units) == 0;
 }
 
 /* The id, or 0 with `vacancy` set to where it belongs. */
-static uint32_t find(const struct key *key, uint64_t **vacancy)
+static uint32_t find(const struct stack_key *key, uint64_t **vacancy)
 {
     size_t mask;
     uint64_t *entries = (uint64_t *)index_entries(&interned, &mask);
@@ -46,7 +38,7 @@ static uint32_t find(const struct key *key, uint64_t **vacancy)
     return 0;
 }
 
-static uint32_t add(const struct key *key)
+static uint32_t add(const struct stack_key *key)
 {
     uint64_t *vacancy = NULL;
     if (!index_make_room(&interned, 1, home))
@@ -54,25 +46,35 @@ static uint32_t add(const struct key *key)
     uint32_t id = find(key, &vacancy);
     if (id || !vacancy)
         return id;
-    id = store_add(sizeof(struct origin) + key->count * sizeof *key->words);
+    id = store_add(sizeof(struct origin) + key->count * sizeof *key->units);
     if (id) {
         struct origin *origin = origin_at(id);
         origin->depth = key->depth;
         origin->cut = key->cut;
         origin->labelled = key->labelled;
-        memcpy(origin->words, key->words, key->count * sizeof *key->words);
+        origin->wide = key->wide;
+        memcpy(origin->units, key->units, key->count * sizeof *key->units);
         interned.count++;
         STORE_RELEASE(*vacancy, (uint64_t)key->hash << 32 | id);
     }
     return id;
 }
 
-static uint32_t intern(struct key *key, bool may_add)
+static void hash_key(struct stack_key *key)
 {
-    uint64_t hash = key->count, *vacancy;
-    for (size_t i = 0; i < key->count; i += 2)
-        hash += scramble((key->words[i] | (uint64_t)(i + 1 < key->count ? key->words[i + 1] : 0) << 32) + (i << 56));
+    enum { UNITS_PER_WORD = sizeof(uint64_t) / sizeof *key->units };
+    uint64_t hash = key->count, word;
+    memset(&key->units[key->count], 0, sizeof word);
+    for (size_t at = 0; at < key->count; at += UNITS_PER_WORD) {
+        memcpy(&word, &key->units[at], sizeof word);
+        hash += scramble(word + (at << 55));
+    }
     key->hash = (uint32_t)(hash >> 16);
+}
+
+static uint32_t intern(const struct stack_key *key, bool may_add)
+{
+    uint64_t *vacancy;
     uint32_t id = find(key, &vacancy);
     if (!id && may_add) {
         lock_take(LOCK_STORE);
@@ -84,17 +86,46 @@ static uint32_t intern(struct key *key, bool may_add)
     return id;
 }
 
+void origin_prepare(struct stack_key *key, const uint32_t *frames, size_t depth, bool cut)
+{
+    uint32_t all_bits = 0;
+    for (size_t i = 0; i < depth; i++) {
+        key->units[i] = (uint16_t)frames[i];
+        all_bits |= frames[i];
+    }
+    key->wide = all_bits > UINT16_MAX;
+    if (key->wide)
+        memcpy(key->units, frames, depth * sizeof *frames);
+    key->count = depth << key->wide;
+    key->depth = (uint8_t)depth;
+    key->cut = cut;
+    key->labelled = false;
+    hash_key(key);
+    size_t mask;
+    const uint64_t *entries = index_entries(&interned, &mask);
+    if (entries)
+        __builtin_prefetch(&entries[key->hash & mask]);
+}
+
+uint32_t origin_intern(struct stack_key *key)
+{
+    if (!key->depth)
+        return 0;
+    uint32_t id = intern(key, key->depth <= SHORT_DEPTH || store_used() < SHORTEN_FROM);
+    if (id || key->depth <= SHORT_DEPTH)
+        return id;
+    key->depth = SHORT_DEPTH;
+    key->count = (size_t)SHORT_DEPTH << key->wide;
+    key->cut = true;
+    hash_key(key);
+    return intern(key, true);
+}
+
 uint32_t origin_of_frames(const uint32_t *frames, size_t depth, bool cut)
 {
-    if (!depth)
-        return 0;
-    struct key key = {.depth = (uint8_t)depth, .cut = cut, .words = frames, .count = depth};
-    uint32_t id = intern(&key, depth <= SHORT_DEPTH || store_used() < SHORTEN_FROM);
-    if (id || depth <= SHORT_DEPTH)
-        return id;
-    key.count = key.depth = SHORT_DEPTH;
-    key.cut = true;
-    return intern(&key, true);
+    struct stack_key key;
+    origin_prepare(&key, frames, depth, cut);
+    return origin_intern(&key);
 }
 
 uint32_t origin_relabel(uint32_t id, struct labels labels)
@@ -104,7 +135,13 @@ uint32_t origin_relabel(uint32_t id, struct labels labels)
     memcpy(&words[1], &labels, sizeof labels);
     if (!words[1])
         return words[0];
-    struct key key = {.labelled = true, .words = words, .count = 2};
+    struct stack_key key;
+    memcpy(key.units, words, sizeof words);
+    key.count = sizeof words / sizeof *key.units;
+    key.depth = 0;
+    key.cut = key.wide = false;
+    key.labelled = true;
+    hash_key(&key);
     uint32_t labelled = intern(&key, true);
     return labelled ? labelled : id;
 }

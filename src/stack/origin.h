@@ -41,11 +41,13 @@ struct origin {
     uint8_t depth;
     bool cut : 1;
     bool labelled : 1;
+    bool wide : 1; /* its frame ids need 32 bits */
     /* These change. */
     uint8_t placement;
     uint8_t patience; /* how many more blocks placed apart may die in time before that stops */
     uint8_t seen;
-    uint32_t words[]; /* frame ids; or, when labelled, the plain stack's id and the labels */
+    /* Frame ids, of one unit or two; or, when labelled, the plain stack's id and the labels. */
+    uint16_t units[];
 };
 
 INLINE struct origin *origin_at(uint32_t id)
@@ -53,16 +55,28 @@ INLINE struct origin *origin_at(uint32_t id)
     return store_at(id);
 }
 
+INLINE uint32_t origin_word(const struct origin *origin, size_t index)
+{
+    uint32_t word;
+    __builtin_memcpy(&word, &origin->units[2 * index], sizeof word);
+    return word;
+}
+
+INLINE uint32_t origin_frame(const struct origin *stack, size_t index)
+{
+    return stack->wide ? origin_word(stack, index) : stack->units[index];
+}
+
 INLINE uint32_t origin_stack(uint32_t id)
 {
-    return id && origin_at(id)->labelled ? origin_at(id)->words[0] : id;
+    return id && origin_at(id)->labelled ? origin_word(origin_at(id), 0) : id;
 }
 
 INLINE struct labels origin_labels(uint32_t id)
 {
     struct labels labels = {0};
     if (id && origin_at(id)->labelled)
-        __builtin_memcpy(&labels, &origin_at(id)->words[1], sizeof labels);
+        __builtin_memcpy(&labels, &origin_at(id)->units[2], sizeof labels);
     return labels;
 }
 
@@ -73,7 +87,19 @@ INLINE bool origin_first_time(uint32_t id, uint8_t what)
     return !id || !(__atomic_fetch_or(&origin_at(id)->seen, what, __ATOMIC_RELAXED) & what);
 }
 
+/* A stack on its way into the table. Preparing it starts to fetch its place there, so other work may come between. */
+struct stack_key {
+    uint16_t units[2 * DEPTH_MAX + 4];
+    size_t count;
+    uint32_t hash;
+    uint8_t depth;
+    bool cut, labelled, wide;
+};
+
+void origin_prepare(struct stack_key *key, const uint32_t *frames, size_t depth, bool cut);
+
 /* When the store is full these give the nearest thing that they can, down to 0. */
+uint32_t origin_intern(struct stack_key *key);
 uint32_t origin_of_frames(const uint32_t *frames, size_t depth, bool cut);
 /* The same stack as `id`, with other labels. */
 uint32_t origin_relabel(uint32_t id, struct labels labels);

@@ -34,14 +34,14 @@ static uintptr_t function_of(uint32_t frame)
 static size_t runtime_frames(const struct origin *stack)
 {
     size_t count = 0;
-    while (count < stack->depth && role_of(stack->words[count]) != MODULE_PROGRAM)
+    while (count < stack->depth && role_of(origin_frame(stack, count)) != MODULE_PROGRAM)
         count++;
     return count;
 }
 
 static struct lender lender_of(const struct origin *stack, size_t count)
 {
-    return (struct lender){function_of(stack->words[count - 1]), function_of(stack->words[0])};
+    return (struct lender){function_of(origin_frame(stack, count - 1)), function_of(origin_frame(stack, 0))};
 }
 
 static bool is_lender(struct lender lender)
@@ -87,7 +87,7 @@ static enum cxx_kind cxx_kind_of(uint32_t id)
 static bool is_cxx_string(const struct origin *stack, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        enum cxx_kind kind = cxx_kind_of(stack->words[i]);
+        enum cxx_kind kind = cxx_kind_of(origin_frame(stack, i));
         if (kind == CXX_STRING_STREAM)
             return true;
         if (kind == CXX_STATE || (i == 0 && kind != CXX_STRING))
@@ -100,7 +100,7 @@ bool runtime_passes_through(uint32_t origin, enum module_role role)
 {
     uint32_t id = origin_stack(origin);
     for (size_t i = 0; id && i < origin_at(id)->depth; i++)
-        if (role_of(origin_at(id)->words[i]) == role)
+        if (role_of(origin_frame(origin_at(id), i)) == role)
             return true;
     return false;
 }
@@ -108,13 +108,13 @@ bool runtime_passes_through(uint32_t origin, enum module_role role)
 bool runtime_makes_exception(uint32_t origin)
 {
     uint32_t id = origin_stack(origin);
-    return id && cxx_kind_of(origin_at(id)->words[0]) == CXX_EXCEPTION;
+    return id && cxx_kind_of(origin_frame(origin_at(id), 0)) == CXX_EXCEPTION;
 }
 
 const struct module *runtime_caller_of(uint32_t origin)
 {
     uint32_t id = origin_stack(origin);
-    return id ? frame_at(origin_at(id)->words[0])->module : NULL;
+    return id ? frame_at(origin_frame(origin_at(id), 0))->module : NULL;
 }
 
 enum block_owner runtime_owner_of(uint32_t origin)

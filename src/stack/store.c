@@ -42,13 +42,13 @@ size_t store_used(void)
 bool index_make_room(struct index *index, size_t words, size_t (*home)(uint64_t first_word))
 {
     size_t length = index->entries ? index->mask + 1 : 0, entry_size = words * sizeof(uint64_t);
-    if (index->count < length / 8 * 5)
+    if (index->count < length / 8 * index->eighths)
         return true;
     size_t grown = length ? length * (length * entry_size < 256 * KIB ? 4 : 2) : PAGE / entry_size;
-    uint64_t *old = index->entries, *entries = region_map(grown * entry_size, PAGE);
+    uint64_t *old = index->entries, *entries = region_map_table(grown * entry_size);
     if (!entries)
         return index->count + 1 < length;
-    region_touch(entries, grown * entry_size);
+
     for (const uint64_t *entry = old; length && entry < old + length * words; entry += words) {
         if (!*entry)
             continue;

@@ -25,6 +25,7 @@ size_t store_used(void);
 struct index {
     void *entries;
     size_t mask, count;
+    size_t eighths; /* how full it may get */
 };
 
 INLINE const void *index_entries(const struct index *index, size_t *mask)

@@ -177,6 +177,7 @@ static void run(struct walk *walk, uintptr_t pc, uintptr_t sp, uintptr_t fp, siz
             break;
     }
     walk->depth = count;
+    memset(&walk->reads[walk->read_count], 0, READS_PADDING * sizeof *walk->reads);
 }
 
 void walk_stack(struct walk *walk, struct caller caller, size_t depth)

@@ -9,7 +9,7 @@
 #include "stack/origin.h"
 
 /* Marks a word in `reads` that holds an address in the stack, not in code. */
-enum { READ_IS_STACK_ADDRESS = 0x8000, READS_MAX = 2 * DEPTH_MAX };
+enum { READ_IS_STACK_ADDRESS = 0x8000, READS_MAX = 2 * DEPTH_MAX, READS_PADDING = 16 };
 
 struct walk {
     uint32_t frames[DEPTH_MAX];
@@ -17,7 +17,7 @@ struct walk {
     bool cut;
     bool near_loader; /* it called, perhaps through another library's wrapper of malloc */
     /* The walk's shape: the words that decided it, as distances from the first return address. */
-    uint16_t reads[READS_MAX];
+    uint16_t reads[READS_MAX + READS_PADDING]; /* then zeros */
     size_t read_count;
     bool used_caller_fp;
     bool repeatable; /* from the same stack pointer, reading those words again is safe and says the same */
