@@ -39,7 +39,7 @@ static uint32_t survive(struct handover *handover, struct block block)
     if (!(labels.flags & ORIGIN_SURVIVOR)) /* else it keeps the name of the phase that made it */
         labels.name = handover->phase->name;
     labels.flags = (labels.flags | ORIGIN_SURVIVOR) & ~(handover->discard ? ORIGIN_KEPT : 0);
-    placement_note_survivor(origin);
+    placement_note_survivor(origin, handover->phase);
     memo->before = origin;
     return memo->after = origin_relabel(origin, labels);
 }
@@ -167,7 +167,7 @@ bool phase_keep(void *pointer)
     if (!owner)
         return true;
     uint32_t origin = origin_add_flags(block_origin(block), ORIGIN_KEPT);
-    placement_note_survivor(block_origin(block));
+    placement_note_survivor(block_origin(block), owner->heap.phase);
     STORE(route_has_sticky_labels, true);
     STORE(owner->has_kept, true);
     block_relabel(block, origin);

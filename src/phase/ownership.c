@@ -1,8 +1,9 @@
 #include "phase/ownership.h"
 
+#include "phase/placement.h"
 #include "phase/thread.h"
 
-enum { NUMBERS = UINT16_MAX + 1, SWEEP_MIN = 64, PATIENCE = UINT8_MAX };
+enum { NUMBERS = UINT16_MAX + 1, SWEEP_MIN = 64 };
 
 /* Under LOCK_TABLES. */
 static struct heap *idle_heaps;
@@ -93,27 +94,6 @@ struct phase_heap *owner_lock(struct block block)
         lock_drop(ownership_lock(owner));
     }
     return NULL;
-}
-
-void placement_note_survivor(uint32_t origin)
-{
-    struct origin *record = origin ? origin_at(origin) : NULL;
-    if (record && LOAD(record->placement) == PLACE_INSIDE)
-        STORE(record->placement, PLACE_APART);
-    if (record)
-        STORE(record->patience, PATIENCE);
-}
-
-static void placement_note_death(uint32_t origin)
-{
-    struct origin *record = origin ? origin_at(origin) : NULL;
-    if (!record || LOAD(record->placement) != PLACE_APART)
-        return;
-    uint8_t patience = LOAD(record->patience);
-    if (patience)
-        STORE(record->patience, patience - 1);
-    else
-        STORE(record->placement, PLACE_INSIDE);
 }
 
 void apart_sweep(struct phase_heap *blocks, struct heap *self)

@@ -44,7 +44,4 @@ void apart_sweep(struct phase_heap *blocks, struct heap *self);
 /* Moves a live pinned block to `heir`, or with NULL makes it an ordinary block. False if it was freed first. */
 bool apart_pass(struct block block, uint32_t origin, struct phase_heap *heir);
 
-/* What has been seen of an origin's blocks decides where the next ones go. */
-void placement_note_survivor(uint32_t origin);
-
 #endif

@@ -5,7 +5,7 @@
 #include "stack/rule.h"
 #include "stack/runtime.h"
 
-enum { CROWDED_FROM = 8 };
+enum { CROWDED_FROM = 8, PATIENCE = UINT8_MAX };
 
 static bool prepared;
 static __thread bool exercising;
@@ -38,15 +38,72 @@ void placement_note_own(struct caller caller)
         capture_note_loader();
 }
 
+static bool has_frame(const struct origin *stack, uint32_t frame)
+{
+    for (size_t i = 0; i < stack->depth; i++)
+        if (origin_frame(stack, i) == frame)
+            return true;
+    return false;
+}
+
+/* The part of a stack that lies inside the phase. How the program came to begin the phase says little about which of
+ * its blocks survive, so stacks that share this part share what is learned. */
+static struct origin *inner_part(uint32_t origin, const struct phase *phase)
+{
+    uint32_t frames[DEPTH_MAX], stack = origin_stack(origin), begun = origin_stack(phase->origin);
+    size_t depth = 0;
+    for (; stack && begun && depth < origin_at(stack)->depth; depth++) {
+        frames[depth] = origin_frame(origin_at(stack), depth);
+        if (has_frame(origin_at(begun), frames[depth]))
+            break;
+    }
+    uint32_t part = origin_of_frames(frames, depth, true);
+    return part ? origin_at(part) : NULL;
+}
+
+void placement_note_survivor(uint32_t origin, const struct phase *phase)
+{
+    if (!origin)
+        return;
+    struct origin *record = origin_at(origin);
+    STORE(record->patience, PATIENCE);
+    if (LOAD(record->placement) != PLACE_INSIDE)
+        return;
+    STORE(record->placement, PLACE_APART);
+    struct origin *part = inner_part(origin, phase);
+    if (part)
+        __atomic_fetch_or(&part->seen, SEEN_SURVIVING, __ATOMIC_RELAXED);
+}
+
+void placement_note_death(uint32_t origin)
+{
+    struct origin *record = origin ? origin_at(origin) : NULL;
+    if (!record || LOAD(record->placement) != PLACE_APART)
+        return;
+    uint8_t patience = LOAD(record->patience);
+    if (patience)
+        STORE(record->patience, patience - 1);
+    else
+        STORE(record->placement, PLACE_INSIDE);
+}
+
+static enum placement first_placement(uint32_t origin)
+{
+    enum block_owner owner = runtime_owner_of(origin);
+    if (owner != OWNER_PROGRAM)
+        return owner == OWNER_RUNTIME ? PLACE_OUTSIDE : PLACE_UNSURE;
+    const struct origin *part = inner_part(origin, locals.target);
+    STORE(origin_at(origin)->patience, PATIENCE);
+    return part && LOAD(part->seen) & SEEN_SURVIVING ? PLACE_APART : PLACE_INSIDE;
+}
+
 static enum placement decide(uint32_t origin)
 {
-    static const uint8_t placements[] = {
-        [OWNER_PROGRAM] = PLACE_INSIDE, [OWNER_RUNTIME] = PLACE_OUTSIDE, [OWNER_UNSURE] = PLACE_UNSURE};
     if (!origin_stack(origin))
         return PLACE_UNSURE;
     struct origin *record = origin_at(origin);
     if (LOAD(record->placement) == PLACE_UNDECIDED)
-        STORE(record->placement, placements[runtime_owner_of(origin)]);
+        STORE(record->placement, first_placement(origin));
     return LOAD(record->placement);
 }
 

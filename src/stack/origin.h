@@ -34,8 +34,8 @@ enum placement {
     PLACE_UNSURE,  /* the stack is too short to tell */
 };
 
-/* What has already been said about a stack. */
-enum { SEEN_ALLOCATING = 1, SEEN_FAILING = 2, SEEN_FORBIDDEN = 4 };
+/* What has already been seen of a stack. */
+enum { SEEN_ALLOCATING = 1, SEEN_FAILING = 2, SEEN_FORBIDDEN = 4, SEEN_SURVIVING = 8 };
 
 struct origin {
     uint8_t depth;
