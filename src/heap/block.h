@@ -65,7 +65,8 @@ INLINE size_t block_size(struct block block)
 
 INLINE uint32_t block_origin(struct block block)
 {
-    return (LOAD(*block.state) & SLOT_KIND) == SLOT_BARE ? 0 : LOAD(*tag_origin(block.state));
+    /* Acquire pairs with block_retag: a phase that ends on another thread may have only just made the record. */
+    return (LOAD(*block.state) & SLOT_KIND) == SLOT_BARE ? 0 : LOAD_ACQUIRE(*tag_origin(block.state));
 }
 
 /* Makes a slot live. The state goes last, so a scan that stops this thread sees a whole tag or none. */
@@ -98,7 +99,7 @@ INLINE bool block_retag(struct block block, uint32_t origin, uint8_t kind)
     uint8_t state = LOAD(*block.state);
     if (!slot_is_live(state))
         return false;
-    STORE(*tag_origin(block.state), origin);
+    STORE_RELEASE(*tag_origin(block.state), origin);
     return (state & SLOT_KIND) == kind || COMPARE_EXCHANGE(*block.state, &state, kind | (state & SLOT_SLACK));
 }
 

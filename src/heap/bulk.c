@@ -59,8 +59,8 @@ void bulk_discard(struct heap *heap)
     struct span *spans = unlist_all(heap);
     for (struct span *span = spans; span; span = span->next)
         STORE(span->heap, NULL);
+    release_all(spans); /* under the lock, or a live report would find their blocks lost and in no phase */
     lock_drop(heap->lock);
-    release_all(spans);
 }
 
 /* Right only when the cache holds slots of the current span alone. */

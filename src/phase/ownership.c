@@ -142,6 +142,6 @@ bool apart_pass(struct block block, uint32_t origin, struct phase_heap *heir)
     if (!heir || !heir->number || !vector_append(&heir->apart, &block.start, sizeof block.start))
         return block_retag(block, origin, SLOT_TRACED);
     STORE(*tag_wide(block.state), heir->number);
-    STORE(*tag_origin(block.state), origin);
+    STORE_RELEASE(*tag_origin(block.state), origin); /* as in block_retag */
     return true;
 }

@@ -63,7 +63,7 @@ void capture_free_table(const struct site_table *table)
 /* Under LOCK_STACKS. */
 static void set_context(uint32_t context)
 {
-    STORE(capture_state.context, context);
+    STORE_RELEASE(capture_state.context, context);
     STORE(capture_state.salt, salt_for(context));
 }
 

@@ -63,7 +63,7 @@ void capture_free_table(const struct site_table *table);
 /* The labels that new blocks get. */
 INLINE uint32_t capture_context(void)
 {
-    return LOAD(capture_state.context);
+    return LOAD_ACQUIRE(capture_state.context); /* pairs with set_context: the origin's record is whole */
 }
 
 void capture_set_labels(struct labels labels);
