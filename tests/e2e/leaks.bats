@@ -104,6 +104,10 @@ daemon_has_reported() {
     expect_report '[events("exit") | last] | lost_bytes == 5100'
 }
 
+@test "no descriptor is spent on keeping /dev/null" {
+    expect_equal "$(preloaded ls /proc/self/fd 2>/dev/null)" "$(ls /proc/self/fd)"
+}
+
 @test "the report file is reached after every descriptor is closed" {
     checked ./leaks closes_everything
     expect_report 'lost_bytes == 100'

@@ -95,11 +95,3 @@ run_as_ordinary_user() {
     AS_USER=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
     chown nobody "$OPEN_FOLDER"
 }
-
-# For runs that are too long for valgrind. known_leaks.supp says how each of its entries was confirmed.
-expect_only_known_leaks() {
-    expect_report '(events("exit") | length) > 0 and faults == []'
-    local filter=("$BUILD/phase" report --suppress "$ROOT/tests/hosts/known_leaks.supp" "$REPORT")
-    "${filter[@]}" --format json >unknown.json
-    [[ $(REPORT=unknown.json report 'leaks == []') == true ]] || { "${filter[@]}" && false; }
-}

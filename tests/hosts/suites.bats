@@ -4,7 +4,9 @@ load hosts
 
 # regression_tests LAUNCHER: prints each test case's verdict.
 regression_tests() {
-    PYTHONMALLOC=malloc "$1" /usr/bin/python3 -m test --junit-xml results.xml "${SUITES[@]}" >log 2>&1 || true
+    local arguments=("${SUITES[@]}")
+    [[ $1 != under_valgrind ]] || arguments+=("${VALGRIND_ONLY[@]}")
+    PYTHONMALLOC=malloc "$1" /usr/bin/python3 -m test --junit-xml results.xml "${arguments[@]}" >log 2>&1 || true
     sed 's/<testcase /\n&/g' results.xml | awk -F'"' '/^<testcase / {
         print $2, /<(failure|error)/ ? "failed" : /<skipped/ ? "skipped" : "passed" }' | sort
 }
@@ -13,10 +15,12 @@ python_passes() {
     SUITES=("$@")
     same_output regression_tests
     echo "# $(grep -c passed hosted.output) cases passed" >&3
-    expect_only_known_leaks
+    valgrind_confirms regression_tests
 }
 
 @test "CPython: threads" {
+    # These leak a lock on purpose. The rest would take valgrind very long.
+    VALGRIND_ONLY=(-m '*at_fork_reinit*' -m test_forkinthread -m test_dummy_thread_after_fork)
     python_passes test_thread test_threading test_threading_local test_queue
 }
 
@@ -47,5 +51,5 @@ python_passes() {
         run -0 hosted stress-ng --verify --timeout 20 "--$name" 2 $settings
         expect_in_order "$output" " successful run completed"
     done
-    expect_only_known_leaks
+    expect_report clean
 }
