@@ -72,15 +72,16 @@ static void diagnose(void *argument)
     struct fault fault = {.event = REPORT_INVALID_FREE, .address = bad->pointer, .caller = bad->caller};
     struct block block;
     bool in_slot = block_find(bad->pointer, &block);
-    size_t offset = in_slot ? (size_t)((const char *)bad->pointer - block.start) : 0;
+    size_t offset = in_slot ? (size_t)((const char *)bad->pointer - block_start(block)) : 0;
     if (in_slot && offset && block_is_live(block)) {
         fault = fault_about(REPORT_INVALID_FREE, block, bad->caller);
         fault.address = bad->pointer;
         if (offset < fault.block.size)
-            fault_report(&fault, "the address is %zu bytes inside the live block at %p", offset, (void *)block.start);
+            fault_report(&fault, "the address is %zu bytes inside the live block at %p", offset,
+                         (void *)block_start(block));
         else
             fault_report(&fault, "the address is %zu bytes past the end of the live block at %p",
-                         offset - fault.block.size, (void *)block.start);
+                         offset - fault.block.size, (void *)block_start(block));
     } else if (report_dead(&fault, in_slot && !offset ? &block : NULL)) {
         return;
     } else if (page_of(bad->pointer) < LOAD(page_map.pages)) {

@@ -5,7 +5,7 @@
 #include "os/sys.h"
 
 /* Neither is text, a small number or part of a valid pointer. */
-enum { CANARY = 0xcb, POISON = 0xdf, CANARY_AFTER_MAX = 32 };
+enum { CANARY = 0xcb, POISON = 0xdf, CANARY_AFTER_MAX = 16 };
 
 #define REPEATED(byte) ((uint64_t)(byte)*0x0101010101010101)
 
@@ -21,7 +21,7 @@ INLINE size_t count_intact(const char *bytes, size_t size, uint8_t fill)
 {
     if (likely(size >= 8)) {
         uint64_t first = word_at(bytes), last = word_at(bytes + size - 8);
-        if (likely(first == REPEATED(fill) && last == first && (size <= 16 || memcmp(bytes, bytes + 8, size - 8) == 0)))
+        if (likely(first == REPEATED(fill) && last == first && size <= 16))
             return size;
     }
     size_t intact = 0;
@@ -32,7 +32,8 @@ INLINE size_t count_intact(const char *bytes, size_t size, uint8_t fill)
 
 INLINE size_t room_before(struct block block)
 {
-    return block.span->reciprocal ? CANARY_BEFORE : min_size((size_t)(block.start - block.span->base), CANARY_BEFORE);
+    return block.span->reciprocal ? CANARY_BEFORE
+                                  : min_size((size_t)(block_start(block) - block.span->base), CANARY_BEFORE);
 }
 
 INLINE size_t room_after(struct block block, size_t size)
@@ -53,18 +54,20 @@ INLINE void fill(char *bytes, size_t size, uint8_t byte)
 
 void canary_write(struct block block, size_t size)
 {
-    fill(block.start - room_before(block), room_before(block), CANARY);
-    fill(block.start + size, room_after(block, size), CANARY);
+    char *start = block_start(block);
+    size_t before = room_before(block), after = room_after(block, size);
+    fill(start - before, before, CANARY);
+    fill(start + size, after, CANARY);
 }
 
 /* The distance of the first damaged byte from the block's end, from 1 up; or from its start, from -1 down; or 0. */
 INLINE ptrdiff_t find_damage(struct block block)
 {
     size_t size = block_size(block), after = room_after(block, size), before = room_before(block);
-    size_t intact = count_intact(block.start + size, after, CANARY);
+    size_t intact = count_intact(block_start(block) + size, after, CANARY);
     if (unlikely(intact < after))
         return (ptrdiff_t)intact + 1;
-    return (ptrdiff_t)count_intact(block.start - before, before, CANARY) - (ptrdiff_t)before;
+    return (ptrdiff_t)count_intact(block_start(block) - before, before, CANARY) - (ptrdiff_t)before;
 }
 
 static COLD void report_damage(struct fault fault, ptrdiff_t damage)
@@ -95,7 +98,8 @@ static void inspect(struct block block, void *argument)
 {
     struct finding *finding = argument;
     /* The program may have protected whole pages of a big block. */
-    if (finding->damage || (block.span->slot_size >= PAGE && !sys_readable((uintptr_t)block.start + block_size(block))))
+    if (finding->damage ||
+        (block.span->slot_size >= PAGE && !sys_readable((uintptr_t)block_start(block) + block_size(block))))
         return;
     finding->damage = find_damage(block);
     if (finding->damage)
@@ -116,10 +120,14 @@ void canary_check_all(void)
 
 void poison_write(void *start, size_t size)
 {
-    fill(start, size, POISON);
+    memset(start, POISON, size);
 }
 
 size_t poison_intact(const void *start, size_t size)
 {
+    const char *bytes = start;
+    /* No branch on the size, which is hard to predict. */
+    if (likely(size && (uint8_t)*bytes == POISON && memcmp(bytes, bytes + 1, size - 1) == 0))
+        return size;
     return count_intact(start, size, POISON);
 }

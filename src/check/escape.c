@@ -37,7 +37,7 @@ static void search_range(struct range range, void *argument)
         struct block target, holder;
         uintptr_t word = *(const uintptr_t *)at;
         if (!marker_find(&searcher->marker, word, &target) || *mark_of(target) != MARK_UNSEEN ||
-            word - (uintptr_t)target.start > block_size(target) || !search->is_doomed(target, search->phase) ||
+            word - (uintptr_t)block_start(target) > block_size(target) || !search->is_doomed(target, search->phase) ||
             range_holds(search->bookkeeping, at))
             continue;
         *mark_of(target) = MARK_COUNTED;
@@ -45,7 +45,7 @@ static void search_range(struct range range, void *argument)
             continue;
         bool held = marker_find(&searcher->marker, at, &holder);
         searcher->escapes[searcher->count - 1] =
-            (struct escape){fault_about(REPORT_ESCAPE, target, search->caller), at, held ? holder.start : NULL,
+            (struct escape){fault_about(REPORT_ESCAPE, target, search->caller), at, held ? block_start(holder) : NULL,
                             held ? block_size(holder) : 0};
     }
 }

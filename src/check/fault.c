@@ -97,7 +97,7 @@ uint16_t fault_phase_of(struct block block)
 struct fault fault_about(enum report_event event, struct block block, struct caller caller)
 {
     return (struct fault){.event = event,
-                          .address = block.start,
+                          .address = block_start(block),
                           .block = {.allocated = block_origin(block), .size = block_size(block)},
                           .phase = fault_phase_of(block),
                           .caller = caller};

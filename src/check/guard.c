@@ -36,9 +36,9 @@ static bool take(struct heap *heap, size_t size, size_t alignment, bool zero, st
     struct large_request request = {.size = padded + PAGE, .lead = -padded % PAGE, .zero = zero};
     if (!large_take(heap, &request, block))
         return false;
-    if (protect(block->start + padded, 1, PROT_NONE))
+    if (protect(block_start(*block) + padded, 1, PROT_NONE))
         return block->span->guarded = true;
-    large_free(block->span);
+    large_free(block->span, NULL);
     STORE(budget, LOAD(in_use) / 8 * 7); /* the program needs more mappings than we left it */
     return false;
 }
@@ -73,16 +73,16 @@ bool guard_report_fault(const siginfo_t *info, const ucontext_t *context)
     if (!span || !span->guarded)
         return false;
     struct block block = block_at(span, 0);
-    struct fault fault = {.event = REPORT_USE_AFTER_FREE, .address = block.start};
+    struct fault fault = {.event = REPORT_USE_AFTER_FREE, .address = block_start(block)};
     if (block_is_live(block)) {
         if (address < span->base + (span->pages - 1) * PAGE)
             return false; /* the program protected part of its own block */
         fault = fault_about(REPORT_OVERFLOW, block, (struct caller){0});
     } else {
-        quarantine_history(block.start, &fault.block);
+        quarantine_history(block_start(block), &fault.block);
     }
     fault.interrupted = context;
-    fault_report(&fault, "the program %s byte %td of the block%s", access, address - block.start,
+    fault_report(&fault, "the program %s byte %td of the block%s", access, address - block_start(block),
                  fault.event == REPORT_OVERFLOW ? "" : " after it was freed");
     return true;
 }

@@ -2,7 +2,7 @@
 
 #include "os/sys.h"
 
-/* Unlocked: a torn entry can only spoil the report of a free that races with the ring's wrapping. */
+/* Unlocked: two frees that race for one entry can only spoil the history of each other's blocks. */
 static struct {
     const void *start;
     struct history history;
@@ -11,8 +11,11 @@ static unsigned large_count;
 
 void history_write_large(const void *start, struct history history)
 {
-    unsigned at = FETCH_ADD(large_count, 1) % COUNT_OF(large);
-    large[at].history = history;
+    unsigned at = LOAD(large_count) % COUNT_OF(large);
+    STORE(large_count, at + 1);
+    STORE(large[at].history.allocated, history.allocated);
+    STORE(large[at].history.freed, history.freed);
+    STORE(large[at].history.size, history.size);
     STORE_RELEASE(large[at].start, start);
 }
 

@@ -8,10 +8,11 @@
 #define RING_BYTES (4 * MIB)
 /* Of a bigger block, this much is poisoned and the rest goes back to the kernel. */
 #define POISON_MAX (256 * KIB)
-enum { RING_BLOCKS = 32768, GUARDED_COST = 1024, LOOK_AHEAD = 4 };
+enum { RING_BLOCKS = 16384, GUARDED_COST = 1024, LOOK_AHEAD = 8 };
 
 struct inmate {
     struct block block;
+    char *start;
     struct history history;
 };
 
@@ -37,35 +38,35 @@ static size_t cost_of(const struct inmate *inmate)
 static COLD void report_write(struct inmate inmate, size_t offset)
 {
     struct fault fault = {.event = REPORT_WRITE_AFTER_FREE,
-                          .address = inmate.block.start,
+                          .address = inmate.start,
                           .block = inmate.history,
                           .hint = "PHASE_STRATEGY=guard stops at the write itself"};
     fault_report(&fault, "the program wrote to byte %zu of the block after it was freed", offset);
     fault_stop();
 }
 
-static void release(struct heap *self, const struct inmate *inmate)
+INLINE void release(struct heap *self, const struct inmate *inmate)
 {
     struct block block = inmate->block;
-    size_t intact = poison_intact(block.start, poisoned_size(inmate));
+    size_t intact = poison_intact(inmate->start, poisoned_size(inmate));
     if (unlikely(intact < poisoned_size(inmate)))
         report_write(*inmate, intact);
     if (block.span->reciprocal)
-        history_write(block.start, inmate->history.allocated, inmate->history.freed, inmate->history.size);
+        history_write(inmate->start, inmate->history.allocated, inmate->history.freed, inmate->history.size);
     else
-        history_write_large(block.start, inmate->history);
+        history_write_large(inmate->start, inmate->history);
     if (!block.span->guarded || guard_lift(block.span))
         heap_free(self, block);
 }
 
 /* Under the ring's lock. */
-static bool take_oldest(struct ring *ring, struct inmate *inmate)
+INLINE bool take_oldest(struct ring *ring, struct inmate *inmate)
 {
     if (ring->oldest == ring->next)
         return false;
     *inmate = ring->inmates[ring->oldest++ % RING_BLOCKS];
     ring->bytes -= cost_of(inmate);
-    __builtin_prefetch(ring->inmates[(ring->oldest + LOOK_AHEAD) % RING_BLOCKS].block.start, 1);
+    __builtin_prefetch(ring->inmates[(ring->oldest + LOOK_AHEAD) % RING_BLOCKS].start, 1);
     return true;
 }
 
@@ -73,20 +74,20 @@ static void seal(const struct inmate *inmate)
 {
     struct block block = inmate->block;
     if (inmate->history.size > POISON_MAX) {
-        char *kept_end = (char *)align_up((uintptr_t)block.start + poisoned_size(inmate), PAGE);
+        char *kept_end = (char *)align_up((uintptr_t)inmate->start + poisoned_size(inmate), PAGE);
         region_purge(kept_end, (size_t)(block.span->base + block.span->pages * PAGE - kept_end));
     }
     if (block.span->guarded)
         guard_seal(block.span);
     else
-        poison_write(block.start, poisoned_size(inmate));
+        poison_write(inmate->start, poisoned_size(inmate));
 }
 
 void quarantine_add(struct heap *self, struct block block, uint32_t freed)
 {
     size_t index = self ? self->lock % QUARANTINE_LOCKS : 0;
     struct ring *ring = &rings[index];
-    struct inmate inmate = {block, {block_origin(block), freed, block_size(block)}}, evicted;
+    struct inmate inmate = {block, block_start(block), {block_origin(block), freed, block_size(block)}}, evicted;
     STORE(*block.state, SLOT_QUARANTINED);
     seal(&inmate);
 
@@ -132,7 +133,7 @@ static bool find(bool (*wanted)(const struct inmate *, void *), void *argument, 
 
 static bool starts_at(const struct inmate *inmate, void *start)
 {
-    return inmate->block.start == start;
+    return inmate->start == start;
 }
 
 bool quarantine_history(const void *start, struct history *history)
@@ -146,7 +147,7 @@ bool quarantine_history(const void *start, struct history *history)
 
 static bool was_written(const struct inmate *inmate, void *offset)
 {
-    size_t intact = poison_intact(inmate->block.start, poisoned_size(inmate));
+    size_t intact = poison_intact(inmate->start, poisoned_size(inmate));
     *(size_t *)offset = intact;
     return intact < poisoned_size(inmate);
 }

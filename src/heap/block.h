@@ -5,15 +5,20 @@
 #include "heap/page_map.h"
 #include "heap/pages.h"
 
+/* Two words, so that it is passed in registers. */
 struct block {
     struct span *span;
     uint8_t *state;
-    char *start;
 };
 
 INLINE struct block block_at(struct span *span, size_t index)
 {
-    return (struct block){span, span->states + index, span->start + index * span->slot_size};
+    return (struct block){span, span->states + index};
+}
+
+INLINE char *block_start(struct block block)
+{
+    return block.span->start + (size_t)(block.state - block.span->states) * block.span->slot_size;
 }
 
 /* Finds the slot of `span` that holds `address`. */
@@ -39,7 +44,7 @@ INLINE struct block block_of_slot(char *start)
 {
     bool exact;
     struct span *span = page_map_get(page_of(start));
-    return (struct block){span, span->states + span_index(span, start, &exact), start};
+    return (struct block){span, span->states + span_index(span, start, &exact)};
 }
 
 INLINE bool block_is_live(struct block block)
@@ -50,7 +55,7 @@ INLINE bool block_is_live(struct block block)
 /* True when `pointer` is what malloc returned for a block that is still live. */
 INLINE bool block_find_live(const void *pointer, struct block *block)
 {
-    return block_find(pointer, block) && block->start == pointer && block_is_live(*block);
+    return block_find(pointer, block) && block_start(*block) == pointer && block_is_live(*block);
 }
 
 /* The rest is for live blocks. */
@@ -90,7 +95,7 @@ INLINE void *block_tag(struct block block, size_t size, uint32_t origin)
         *tag_wide(block.state) = (uint16_t)slack;
         slack = SLOT_WIDE;
     }
-    return tag_slot(block.start, block.state, slack, origin, origin ? SLOT_TRACED : SLOT_BARE);
+    return tag_slot(block_start(block), block.state, slack, origin, origin ? SLOT_TRACED : SLOT_BARE);
 }
 
 /* Gives a block a new origin and kind, unless another thread frees it first. */

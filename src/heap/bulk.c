@@ -64,9 +64,10 @@ void bulk_discard(struct heap *heap)
 }
 
 /* Right only when the cache holds slots of the current span alone. */
-static bool bin_has_blocks(const struct bin *bin)
+INLINE bool bin_has_blocks(const struct bin *bin)
 {
-    return bin->current && span_outstanding(bin->current) != (int32_t)(bin->top - bin->bottom + count_bits(bin->claim));
+    ptrdiff_t at_hand = bin->top - bin->bottom + (unlikely(bin->claim) ? count_bits(bin->claim) : 0);
+    return bin->current && span_outstanding(bin->current) != at_hand;
 }
 
 bool bulk_has_blocks(struct heap *heap)
@@ -76,7 +77,11 @@ bool bulk_has_blocks(struct heap *heap)
     FOR_EACH_CLASS (size_class, heap) {
         if (listed)
             heap_drain(heap, size_class);
-        found |= bin_has_blocks(&heap->bins[size_class]);
+        struct bin *bin = &heap->bins[size_class];
+        /* With a cache to serve the next phase, the claim would only be counted again at each end. */
+        if (unlikely(bin->claim) && bin->top != bin->bottom)
+            bin_drop_claim(bin);
+        found |= bin_has_blocks(bin);
     }
     return found || LOAD(heap->listed);
 }

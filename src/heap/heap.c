@@ -269,11 +269,11 @@ void heap_free(struct heap *self, struct block block)
     struct span *span = block.span;
     struct heap *heap = LOAD_ACQUIRE(span->heap);
     if (!span->reciprocal) {
-        large_free(span);
+        large_free(span, self);
         return;
     }
     if (self && LOAD(heap->holder) == self) {
-        heap_put(heap, block);
+        heap_put(heap, block, block_start(block));
         return;
     }
     /* Release pairs with the owner's reading of the states, which may hand the slot out before it is counted. */
@@ -317,8 +317,7 @@ void heap_drain(struct heap *heap, unsigned size_class)
     struct bin *bin = &heap->bins[size_class];
     drain_cache(bin);
     if (bin->claim)
-        STORE(bin->current->taken, bin->current->taken - count_bits(bin->claim));
-    bin->claim = 0;
+        bin_drop_claim(bin);
 }
 
 static void drop_reserve(struct heap *heap)
@@ -331,6 +330,7 @@ static void drop_reserve(struct heap *heap)
 void heap_retire(struct heap *heap)
 {
     heap_flush_batch(heap);
+    large_release_kept(heap);
     FOR_EACH_CLASS (size_class, heap) {
         heap_drain(heap, size_class);
         retire_current(heap, &heap->bins[size_class]);

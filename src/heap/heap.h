@@ -43,6 +43,7 @@ struct heap {
     uint64_t active[2];          /* a bit for each bin that has had a span */
     size_t listed;               /* spans in `full` and the partial lists; under the lock */
     struct span *full;           /* with a phase's large blocks; under the lock */
+    struct span *kept[4];        /* of large blocks that this thread has freed */
     struct span *reserve;        /* pages set aside */
     struct pending_frees *batch; /* this thread's frees into other threads' spans, not yet counted there */
     struct heap *next;           /* for whoever keeps it while it is idle */
@@ -96,7 +97,7 @@ INLINE bool heap_take(struct heap *heap, unsigned size_class, struct block *bloc
     while (!bin_take(&heap->bins[size_class], &slot))
         if (!heap_refill(heap, size_class))
             return false;
-    *block = (struct block){page_map_get(page_of(slot.start)), slot.state, slot.start};
+    *block = (struct block){page_map_get(page_of(slot.start)), slot.state};
     return true;
 }
 
@@ -117,7 +118,7 @@ INLINE bool span_put(struct span *span, uint8_t *state)
 }
 
 /* Owner only: frees a slot. */
-INLINE void heap_put(struct heap *heap, struct block block)
+INLINE void heap_put(struct heap *heap, struct block block, char *start)
 {
     struct bin *bin = heap_bin(heap, block.span->size_class);
     struct slot *top = bin->top;
@@ -126,7 +127,7 @@ INLINE void heap_put(struct heap *heap, struct block block)
             heap_settle_after_put(block.span, bin);
         return;
     }
-    *top = (struct slot){block.start, block.state};
+    *top = (struct slot){start, block.state};
     bin->top = top + 1;
     STORE(*block.state, SLOT_CACHED);
 }
@@ -137,6 +138,13 @@ void heap_free(struct heap *self, struct block block);
 void heap_flush_batch(struct heap *self);
 
 /* The rest is for the owner. */
+
+INLINE void bin_drop_claim(struct bin *bin)
+{
+    STORE(bin->current->taken, bin->current->taken - count_bits(bin->claim));
+    bin->current->cursor = (uint16_t)(bin->first.state - bin->current->states + cpu_lowest_bit(bin->claim));
+    bin->claim = 0;
+}
 
 /* Empties a bin's cache and claim into its spans. */
 void heap_drain(struct heap *heap, unsigned size_class);

@@ -1,16 +1,42 @@
 #include "heap/large.h"
 
+/* A program that takes and frees one size of buffer for each request then stays off the page heap's lock. */
+enum { KEPT_PAGES_MAX = 128 };
+
+static struct span **kept_place(struct heap *heap, size_t pages)
+{
+    return &heap->kept[scramble(pages) % COUNT_OF(heap->kept)];
+}
+
+static struct span *take_kept(struct heap *heap, size_t pages)
+{
+    struct span **place = kept_place(heap, pages), *span = *place;
+    if (!span || span->pages != pages)
+        return NULL;
+    *place = NULL;
+    return span;
+}
+
+void large_release_kept(struct heap *heap)
+{
+    for (size_t i = 0; i < COUNT_OF(heap->kept); i++) {
+        if (heap->kept[i])
+            pages_give(heap->kept[i]);
+        heap->kept[i] = NULL;
+    }
+}
+
 bool large_take(struct heap *heap, const struct large_request *request, struct block *block)
 {
     size_t bytes;
     if (__builtin_add_overflow(max_size(request->size, 1), request->lead, &bytes) || bytes > PTRDIFF_MAX / 2 ||
         request->alignment > PTRDIFF_MAX / 2)
         return false;
-    struct span *span = pages_take(&(struct page_request){.pages = align_up(bytes, PAGE) / PAGE,
-                                                          .alignment = request->alignment,
-                                                          .tags = 1,
-                                                          .own = heap->own,
-                                                          .reserve = &heap->reserve});
+    size_t pages = align_up(bytes, PAGE) / PAGE;
+    struct span *span = request->alignment <= PAGE && !request->zero ? take_kept(heap, pages) : NULL;
+    if (!span)
+        span = pages_take(&(struct page_request){
+            .pages = pages, .alignment = request->alignment, .tags = 1, .own = heap->own, .reserve = &heap->reserve});
     if (!span)
         return false;
     if (request->zero)
@@ -28,7 +54,7 @@ bool large_take(struct heap *heap, const struct large_request *request, struct b
     return true;
 }
 
-void large_free(struct span *span)
+void large_free(struct span *span, struct heap *self)
 {
     STORE(*span->states, SLOT_FREED);
     for (struct heap *heap; (heap = LOAD(span->heap));) {
@@ -39,24 +65,29 @@ void large_free(struct span *span)
         }
         lock_drop(heap->lock);
     }
-    pages_give(span);
+    if (self && span->pages <= KEPT_PAGES_MAX && !span->own && !span->own_mapping) {
+        struct span **place = kept_place(self, span->pages), *older = *place;
+        *place = span;
+        span = older;
+    }
+    if (span)
+        pages_give(span);
 }
 
-bool large_resize(struct block *block, size_t size)
+char *large_resize(struct span *span, size_t size)
 {
-    struct span *span = block->span;
+
     size_t pages = align_up(size, PAGE) / PAGE;
     if (size > PTRDIFF_MAX / 2 || span->start != span->base)
-        return false;
+        return NULL;
     /* A little spare room is kept: a buffer that shrank tends to grow again. */
     if (pages <= span->pages && (size >= span->large_size || pages >= span->pages - span->pages / 8))
-        return true;
+        return span->start;
     /* Held until the new address is in a register, where a leak scan can see it. */
     lock_take(LOCK_PAGES);
     bool resized = pages_resize(span, pages);
     char *start = span->start;
     KEEP_VISIBLE(start);
-    block->start = start;
     lock_drop(LOCK_PAGES);
-    return resized;
+    return resized ? start : NULL;
 }

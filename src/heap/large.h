@@ -14,8 +14,10 @@ struct large_request {
 
 /* Takes a block that the caller must tag. */
 bool large_take(struct heap *heap, const struct large_request *request, struct block *block);
-void large_free(struct span *span);
-/* Makes room for `size` without copying. A huge block may move. */
-bool large_resize(struct block *block, size_t size);
+/* `self`, the calling thread's heap, may keep the span for its next block of that size. It may be NULL. */
+void large_free(struct span *span, struct heap *self);
+void large_release_kept(struct heap *heap);
+/* Makes room for `size` without copying, and returns the block: a huge one may have moved. NULL if it cannot. */
+char *large_resize(struct span *span, size_t size);
 
 #endif

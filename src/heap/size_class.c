@@ -21,10 +21,8 @@ size_t class_size(unsigned size_class)
     return ((8 + step % 8) * (SMALL_MAX / 8) << step / 8) + MEDIUM_EXTRA;
 }
 
-unsigned aligned_class_of(size_t size, size_t alignment)
+unsigned overaligned_class_of(size_t size, size_t alignment)
 {
-    if (alignment <= MIN_ALIGNMENT || size > SLOT_MAX)
-        return size <= SLOT_MAX ? class_of(size) : CLASSES;
     size_t rounded = align_up(max_size(size, 1), alignment);
     if (rounded <= SMALL_MAX)
         return small_class_of(rounded);

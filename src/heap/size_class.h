@@ -40,7 +40,14 @@ INLINE unsigned class_of(size_t size)
 }
 
 size_t class_size(unsigned size_class);
+unsigned overaligned_class_of(size_t size, size_t alignment);
+
 /* The smallest class that holds `size` in slots that all have `alignment`, or CLASSES. */
-unsigned aligned_class_of(size_t size, size_t alignment);
+INLINE unsigned aligned_class_of(size_t size, size_t alignment)
+{
+    if (size > SLOT_MAX)
+        return CLASSES;
+    return likely(alignment <= MIN_ALIGNMENT) ? class_of(size) : overaligned_class_of(size, alignment);
+}
 
 #endif

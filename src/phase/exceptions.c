@@ -28,11 +28,11 @@ void exceptions_note(void *object)
 
 static void keep_pointees(struct block holder, const struct phase_heap *blocks, struct vector *pending)
 {
-    void *const *words = (void *const *)holder.start;
+    void *const *words = (void *const *)block_start(holder);
     for (size_t i = 0, count = block_size(holder) / sizeof *words; i < count; i++) {
         struct block held;
         if (block_find(words[i], &held) && block_is_live(held) && owner_of(held) == blocks &&
-            !ownership_is_kept(held) && phase_keep(held.start))
+            !ownership_is_kept(held) && phase_keep(block_start(held)))
             vector_append(pending, &held, sizeof held);
     }
 }

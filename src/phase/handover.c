@@ -143,7 +143,7 @@ void handover_blocks(struct phase *phase, bool discard, struct caller caller)
 static bool is_doomed(struct block block, const void *argument)
 {
     const struct phase *phase = argument;
-    return bump_owns_chunk(phase, block.start) ||
+    return bump_owns_chunk(phase, block_start(block)) ||
            (phase->blocks && owner_of(block) == phase->blocks && !ownership_is_kept(block));
 }
 

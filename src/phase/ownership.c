@@ -124,9 +124,9 @@ void *apart_allocate(struct phase_heap *blocks, struct heap *home, size_t size, 
         blocks->apart.count--;
         return NULL;
     }
-    *entry = block.start;
+    *entry = block_start(block);
     STORE(*tag_wide(block.state), blocks->number);
-    return tag_slot(block.start, block.state, block.span->slot_size - size, origin, SLOT_PINNED);
+    return tag_slot(block_start(block), block.state, block.span->slot_size - size, origin, SLOT_PINNED);
 }
 
 bool apart_free(struct block block)
@@ -139,7 +139,7 @@ bool apart_free(struct block block)
 bool apart_pass(struct block block, uint32_t origin, struct phase_heap *heir)
 {
     /* With no room in the heir's list, the block is safe outside every phase. */
-    if (!heir || !heir->number || !vector_append(&heir->apart, &block.start, sizeof block.start))
+    if (!heir || !heir->number || !vector_append(&heir->apart, &(char *){block_start(block)}, sizeof(char *)))
         return block_retag(block, origin, SLOT_TRACED);
     STORE(*tag_wide(block.state), heir->number);
     STORE_RELEASE(*tag_origin(block.state), origin); /* as in block_retag */

@@ -36,9 +36,10 @@ static bool place_large(struct heap *heap, const struct order *order, bool unlis
     return order->headroom && large_take(heap, &request, block);
 }
 
-static bool place(struct heap *heap, const struct order *order, bool unlisted, struct block *block)
+INLINE bool place(struct heap *heap, const struct order *order, bool unlisted, struct block *block)
 {
-    unsigned size_class = aligned_class_of(order->size + (check_settings.debug ? CANARY_ROOM : 0), order->alignment);
+    unsigned size_class =
+        aligned_class_of(order->size + (check_settings.debug ? CANARY_ROOM : order->headroom), order->alignment);
     bool grows_large = order->headroom && size_class == CLASSES; /* against a guard page it could not grow again */
     if (check_settings.guard && !heap->own && !unlisted && !grows_large &&
         guard_take(heap, order->size, order->alignment, order->zero, block)) {
@@ -49,7 +50,7 @@ static bool place(struct heap *heap, const struct order *order, bool unlisted, s
     } else if (!heap_take(heap, size_class, block)) {
         return false;
     } else if (order->zero) {
-        memset(block->start, 0, order->size);
+        memset(block_start(*block), 0, order->size);
     }
     if (check_settings.debug)
         canary_write(*block, order->size);
@@ -75,12 +76,12 @@ static void *take(struct heap *heap, const struct order *order, bool unlisted)
     struct block block;
     if (!heap)
         return take_shared(&stray_heap, order);
-    if (!place(heap, order, unlisted, &block)) {
+    for (bool retried = false; unlikely(!place(heap, order, unlisted, &block)); retried = true) {
+        if (retried)
+            return NULL;
         /* What is held back for speed or for checking must not cause a failure. */
         quarantine_flush(locals.heap);
         thread_trim();
-        if (!place(heap, order, unlisted, &block))
-            return NULL;
     }
     return block_tag(block, order->size, order->origin);
 }
@@ -88,6 +89,8 @@ static void *take(struct heap *heap, const struct order *order, bool unlisted)
 /* Adds the labels that only watched allocations get. */
 static void label(struct order *order, uint16_t phase_name)
 {
+    if (likely(!order->form && !locals.ignoring && !phase_name))
+        return;
     struct labels labels = origin_labels(order->origin), before = labels;
     labels.flags |= (locals.ignoring ? ORIGIN_IGNORED : 0) | (check_settings.debug ? order->form : 0);
     if (check_settings.usage && phase_name)
@@ -118,7 +121,7 @@ static void *allocate_in(struct phase *phase, struct heap *heap, struct order *o
 {
     if (likely(!thread_policy.watch_all && !locals.ignoring && !(phase && phase->meter.on)))
         return take(heap, order, unlisted);
-    if (!meter_charge(phase, order->size, order->replaces))
+    if ((meter_heap_limit || phase) && !meter_charge(phase, order->size, order->replaces))
         return NULL;
     label(order, phase ? phase->name : 0);
     void *start = take(heap, order, unlisted);
@@ -229,9 +232,9 @@ static void check_form(struct block block, uint8_t form, struct caller caller)
 static void release(struct block block, uint32_t freed)
 {
     if (check_settings.stacks && block.span->reciprocal)
-        history_write(block.start, block_origin(block), freed, block_size(block));
+        history_write(block_start(block), block_origin(block), freed, block_size(block));
     else if (!block.span->reciprocal)
-        history_write_large(block.start, (struct history){block_origin(block), freed, block_size(block)});
+        history_write_large(block_start(block), (struct history){block_origin(block), freed, block_size(block)});
     if (likely(slot_is_plain(LOAD(*block.state))) || !apart_free(block))
         heap_free(locals.heap, block);
 }
@@ -245,7 +248,7 @@ void route_free(struct block block, uint32_t freed, uint8_t form, struct caller 
     }
     if (unlikely(!locals.thread) && !thread_mode.own)
         thread_attach();
-    if (thread_policy.watch_all || (heap && LOAD(heap->phase)))
+    if (meter_heap_limit || check_settings.usage || (heap && LOAD(heap->phase)))
         meter_note_free(block);
     if (likely(!check_settings.debug)) {
         release(block, freed);
@@ -265,12 +268,11 @@ void route_free_outside(void *pointer, struct caller caller)
         fault_bad_free(pointer, caller);
 }
 
-static bool resize_in_place(struct block *block, size_t size)
+static char *resize_in_place(struct block block, size_t size)
 {
-    const struct span *span = block->span;
-    if (!span->reciprocal)
-        return size > SLOT_MAX / 2 && large_resize(block, size);
-    return size <= span->slot_size && (size >= span->slot_size / 2 || span->size_class == 0);
+    if (!block.span->reciprocal)
+        return size > SLOT_MAX / 2 ? large_resize(block.span, size) : NULL;
+    return slot_suits(block.span, size) ? block_start(block) : NULL;
 }
 
 /* For a phase that another thread holds, or none does. NULL, with `*owned` false, if the block is in no phase. */
@@ -352,17 +354,19 @@ void *route_resize(struct block block, struct order *order)
     }
     const struct phase_heap *owner = owner_of(block);
     bool may_stay = slot_is_plain(LOAD(*block.state)) && !(owner && LOAD(owner->metered));
-    if (may_stay && !thread_policy.watch_all && resize_in_place(&block, order->size))
-        return block_tag(block, order->size, order->origin);
+    char *stayed = may_stay && !thread_policy.watch_all ? resize_in_place(block, order->size) : NULL;
+    if (stayed) {
+        block_tag(block, order->size, order->origin);
+        return stayed;
+    }
     if (may_stay && thread_policy.watch_all && has_headroom(block, order->size))
         return grow_watched(block, order);
 
-    /* Without room to spare, two buffers that grow side by side would each be copied at every step. */
-    order->headroom = order->size > old_size && order->size - old_size < old_size / 4 ? order->size / 4 : 0;
+    order->headroom = route_is_creeping(old_size, order->size) ? order->size / 4 : 0;
     order->replaces = old_size;
     void *start = allocate_beside(block, order);
     if (start) {
-        memcpy(start, block.start, min_size(old_size, order->size));
+        memcpy(start, block_start(block), min_size(old_size, order->size));
         route_free(block, freed, 0, order->caller);
     }
     return start;

@@ -20,6 +20,18 @@ struct order {
 void *route_allocate(struct order *order);
 /* For a block outside every phase. A large one may use the pages that `reserve` has set aside. */
 void *route_allocate_outside(struct order *order, struct phase_heap *reserve);
+/* Whether a block of `size` may stay in a slot of this span. */
+INLINE bool slot_suits(const struct span *span, size_t size)
+{
+    return size <= span->slot_size && (size >= span->slot_size / 2 || span->size_class == 0);
+}
+
+/* Whether a block grows by steps so small that it would be copied at every other one, unless given room to spare. */
+INLINE bool route_is_creeping(size_t old_size, size_t size)
+{
+    return size - old_size < old_size / (size > SLOT_MAX ? 4 : 16);
+}
+
 /* Resizes a live block; the result has the same owner. */
 void *route_resize(struct block block, struct order *order);
 

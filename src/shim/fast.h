@@ -25,8 +25,8 @@ void *allocate_aligned(size_t size, unsigned how, struct caller caller, size_t a
 
 void free_slowly(void *pointer, unsigned form);
 /* For a block that find_local accepts. */
-void free_untraced(char *start, uint8_t *state, struct span *span);
-void free_from_hash(char *start, uint8_t *state, struct span *span, struct site *site, uint64_t hash);
+void free_untraced(char *start, struct block block);
+void free_from_hash(char *start, struct block block, struct site *site, uint64_t hash);
 
 /* new.c's: runs the new-handler, or throws. */
 void new_handle_failure(void);
@@ -101,15 +101,15 @@ INLINE bool find_local(void *pointer, struct block *block)
     struct span *span = page_map_get(page_of(pointer));
     if (unlikely(!span || LOAD(span->heap) != thread_mode.heap))
         return false;
-    *block = (struct block){span, span->states + span_index(span, pointer, &exact), pointer};
+    *block = (struct block){span, span->states + span_index(span, pointer, &exact)};
     return likely(exact) && likely(slot_is_plain(LOAD(*block->state)));
 }
 
-INLINE void free_traced(struct block block, uint32_t freed)
+INLINE void free_traced(char *start, struct block block, uint32_t freed)
 {
     /* With stacks on, a block is bare only when the table of stacks has no room. */
-    history_write(block.start, LOAD(*tag_origin(block.state)), freed, block_size(block));
-    heap_put(thread_mode.heap, block);
+    history_write(start, LOAD(*tag_origin(block.state)), freed, block_size(block));
+    heap_put(thread_mode.heap, block, start);
 }
 
 INLINE void deallocate(void *pointer, unsigned form, const uintptr_t *slot)
@@ -121,13 +121,13 @@ INLINE void deallocate(void *pointer, unsigned form, const uintptr_t *slot)
         if (pointer)
             free_slowly(pointer, form);
     } else if (!check_settings.stacks) {
-        heap_put(thread_mode.heap, block);
+        heap_put(thread_mode.heap, block, pointer);
     } else if (unlikely(!site_guess(slot, CAPTURE_FREE, &site, &hash))) {
-        free_untraced(block.start, block.state, block.span);
+        free_untraced(pointer, block);
     } else if (unlikely(hash != site->last_hash)) {
-        free_from_hash(block.start, block.state, block.span, site, hash);
+        free_from_hash(pointer, block, site, hash);
     } else {
-        free_traced(block, site->last_origin);
+        free_traced(pointer, block, site->last_origin);
     }
 }
 

@@ -35,22 +35,9 @@ INLINE uint32_t origin_of(struct caller caller)
     return capture_guess(caller, CAPTURE_ALLOCATION, &origin) ? origin : origin_slowly(caller);
 }
 
-static NOINLINE void *allocate_slowly(size_t size, unsigned how, struct caller caller, uint32_t origin,
-                                      size_t alignment)
+static NOINLINE void *allocate_by_route(size_t size, unsigned how, struct caller caller, uint32_t origin,
+                                        size_t alignment)
 {
-    struct heap *heap = thread_mode.heap;
-    /* Most often the bin only needs its next claim, or the size is a medium one. */
-    if (likely(size <= SLOT_MAX && alignment == MIN_ALIGNMENT && heap != &heap_none &&
-               !(how & AS_ZEROED && size > SMALL_MAX * 4)) &&
-        (!thread_mode.in_phase ||
-         (heap->bins[class_of(size)].current &&
-          (needs_no_stack(caller.slot) || (origin && LOAD(origin_at(origin)->placement) == PLACE_INSIDE))))) {
-        struct block block;
-        if (likely(heap_take(heap, class_of(size), &block))) {
-            void *start = block_tag(block, size, origin);
-            return how & AS_ZEROED ? memset(start, 0, size) : start;
-        }
-    }
     for (;;) {
         struct order order = {.size = size,
                               .alignment = alignment,
@@ -63,6 +50,30 @@ static NOINLINE void *allocate_slowly(size_t size, unsigned how, struct caller c
             return start ? start : failure(ENOMEM);
         new_handle_failure();
     }
+}
+
+/* Inside a phase. A bin's first span is the route's to give, since its blocks may be better placed apart. */
+INLINE bool joins_as_usual(const struct bin *bin, struct caller caller, uint32_t origin)
+{
+    return bin->current &&
+           (needs_no_stack(caller.slot) || (origin && LOAD(origin_at(origin)->placement) == PLACE_INSIDE));
+}
+
+static NOINLINE void *allocate_slowly(size_t size, unsigned how, struct caller caller, uint32_t origin,
+                                      size_t alignment)
+{
+    struct heap *heap = thread_mode.heap;
+    unsigned size_class = aligned_class_of(size, alignment);
+    struct block block;
+    /* Most often the bin only needs its next claim, or the size is a medium one. */
+    if (likely(heap != &heap_none && size_class < CLASSES) &&
+        (!thread_mode.in_phase || joins_as_usual(&heap->bins[size_class], caller, origin)) &&
+        likely(heap_take(heap, size_class, &block))) {
+        void *start = block_tag(block, size, origin);
+        KEEP_VISIBLE(size); /* or the compiler zeroes with a slow string instruction */
+        return how & AS_ZEROED ? memset(start, 0, size) : start;
+    }
+    return allocate_by_route(size, how, caller, origin, alignment);
 }
 
 NOINLINE void *allocate_aligned(size_t size, unsigned how, struct caller caller, size_t alignment)
@@ -149,7 +160,7 @@ INLINE void free_any(void *pointer, unsigned form, struct caller caller)
     if (likely(heap && !LOAD(heap->phase) && thread_mode.heap != &heap_none && !block.span->own &&
                slot_is_plain(LOAD(*block.state)))) {
         if (check_settings.stacks)
-            history_write(block.start, block_origin(block), freed, block_size(block));
+            history_write(pointer, block_origin(block), freed, block_size(block));
         heap_free(locals.heap, block);
     } else {
         route_free(block, freed, (uint8_t)form, caller);
@@ -161,18 +172,18 @@ NOINLINE void free_slowly(void *pointer, unsigned form)
     free_any(pointer, form, CALLER());
 }
 
-NOINLINE void free_untraced(char *start, uint8_t *state, struct span *span)
+NOINLINE void free_untraced(char *start, struct block block)
 {
-    free_traced((struct block){span, state, start}, capture(CALLER(), CAPTURE_FREE));
+    free_traced(start, block, capture(CALLER(), CAPTURE_FREE));
 }
 
-NOINLINE void free_from_hash(char *start, uint8_t *state, struct span *span, struct site *site, uint64_t hash)
+NOINLINE void free_from_hash(char *start, struct block block, struct site *site, uint64_t hash)
 {
     uint32_t freed;
     if (site_looks_up(site, hash, &freed))
-        free_traced((struct block){span, state, start}, freed);
+        free_traced(start, block, freed);
     else
-        free_untraced(start, state, span);
+        free_untraced(start, block);
 }
 
 EXPORT void free(void *pointer)
@@ -192,37 +203,42 @@ static COLD void *resize_stranger(void *pointer, size_t size, struct caller call
     return resized ? resized : failure(ENOMEM);
 }
 
-/* Between small sizes in the thread's current heap, where nothing but the tags need change. */
-INLINE void *resize_small(struct block block, size_t size, uint32_t origin)
+/* For a block in the thread's current heap, when it stays where it is or moves to a small slot. */
+INLINE void *resize_locally(char *start, struct block block, size_t size, uint32_t origin)
 {
-    size_t slot_size = block.span->slot_size;
+    size_t old_size = block_size(block);
     void *moved;
-    if (size <= slot_size && slot_size - size < SLOT_WIDE && size >= slot_size / 2)
-        return tag_slot(block.start, block.state, slot_size - size, origin, origin ? SLOT_TRACED : SLOT_BARE);
-    if (!take_small(size, AS_MALLOC, origin, origin, &moved))
+    if (slot_suits(block.span, size))
+        return block_tag(block, size, origin);
+    if (route_is_creeping(old_size, size) || !take_small(size, AS_MALLOC, origin, origin, &moved))
         return NULL;
-    memcpy(moved, block.start, min_size(block_size(block), size));
+    size_t kept = min_size(old_size, size);
+    KEEP_VISIBLE(kept); /* knowing that it is small, the compiler would copy with a slow string instruction */
+    memcpy(moved, start, kept);
     if (check_settings.stacks)
-        free_traced(block, origin);
+        free_traced(start, block, origin);
     else
-        heap_put(thread_mode.heap, block);
+        heap_put(thread_mode.heap, block, start);
     return moved;
+}
+
+static NOINLINE void *resize_slowly(void *pointer, size_t size, struct caller caller)
+{
+    struct block block;
+    if (unlikely(!block_find_live(pointer, &block)))
+        return resize_stranger(pointer, size, caller);
+    struct order order = {.size = size, .alignment = MIN_ALIGNMENT, .origin = origin_of(caller), .caller = caller};
+    void *resized = route_resize(block, &order);
+    return resized ? resized : failure(ENOMEM);
 }
 
 static NOINLINE void *resize(void *pointer, size_t size)
 {
-    struct caller caller = CALLER();
     struct block block;
-
-    bool local = find_local(pointer, &block);
-    if (!local && unlikely(!block_find_live(pointer, &block)))
-        return resize_stranger(pointer, size, caller);
-    uint32_t origin = origin_of(caller);
-    void *resized = local && likely(!LOAD(route_has_sticky_labels)) ? resize_small(block, size, origin) : NULL;
-    if (!resized)
-        resized = route_resize(
-            block, &(struct order){.size = size, .alignment = MIN_ALIGNMENT, .origin = origin, .caller = caller});
-    return resized ? resized : failure(ENOMEM);
+    void *resized = NULL;
+    if (likely(find_local(pointer, &block) && !LOAD(route_has_sticky_labels)))
+        resized = resize_locally(pointer, block, size, origin_of(CALLER()));
+    return likely(resized) ? resized : resize_slowly(pointer, size, CALLER());
 }
 
 static NOINLINE void *free_to_null(void *pointer)

@@ -76,7 +76,7 @@ static void push(struct range range, void *argument)
 INLINE void read_block(const struct marker *marker, struct block block, size_t size, range_visitor *visit,
                        void *context)
 {
-    struct range range = {(uintptr_t)block.start, (uintptr_t)block.start + size};
+    struct range range = {(uintptr_t)block_start(block), (uintptr_t)block_start(block) + size};
     if (unlikely(size >= PAGE) && (size >= SPARSE_FROM || marker->roots->heap_has_holes))
         roots_each_written(marker->roots, range, visit, context);
     else
@@ -95,7 +95,7 @@ INLINE void reach(struct marker *marker, struct block block, uintptr_t word)
     if (*mark != marker->from && likely(!rival_leader))
         return;
     size_t size = block_size(block);
-    if (word - (uintptr_t)block.start > size)
+    if (word - (uintptr_t)block_start(block) > size)
         return;
     if (unlikely(rival_leader)) {
         *mark = MARK_HELD;
