@@ -170,7 +170,7 @@ static void lift_off(struct phase *phase)
     for (struct phase *member = innermost; member; member = member->below) {
         if (member->target_before && member->target_before->holder)
             member->target_before = NULL;
-        if (member->enclosing && member->enclosing->holder && member->enclosing->meter.on)
+        if (member->enclosing && member->enclosing->holder && member->meter.on)
             meter_detach(member);
         else if (member->enclosing && member->enclosing->holder)
             member->enclosing = NULL;
