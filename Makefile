@@ -25,8 +25,9 @@ $(BUILD)/library/%.o: src/%.c
 $(BUILD)/library/shim/malloc.o $(BUILD)/library/shim/new.o: REQUIRED_FLAGS := -O2 -foptimize-sibling-calls
 
 # -z now: lazy binding would run the loader under malloc. -z nodelete: blocks outlive any dlclose.
+LINK_LIBRARY = $(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME),-z,now,-z,nodelete,-z,defs $^ -o $@
 $(BUILD)/libphase.so: $(LIBRARY_OBJECTS)
-	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME),-z,now,-z,nodelete,-z,defs $^ -o $@
+	$(LINK_LIBRARY)
 	ln -sf libphase.so $(BUILD)/$(SONAME)
 
 clean:

@@ -3,6 +3,8 @@ include "report";
 
 def aborted: $status == 128 + 6;
 def faulted_on_guard_page: $strategy == "guard" and $status == 128 + 11;
+# An escaped pointer may never be used, so the program goes on.
+def ended_as_due: if $kind == "escape" then $status == 0 else aborted or faulted_on_guard_page end;
 def lacks_history:
     ($history | split(",") | index($strategy)) and $kind != "invalid-free" and
     ((.allocated | leads_to_main("make_block") | not) or
@@ -17,8 +19,8 @@ elif $kind | IN("clean", "leak") then
     else leaks | map(.stack) | check_stacks
     end
 else
-    last |
-    if .event != $kind or (aborted or faulted_on_guard_page | not) then "exit status \($status), event \(.event)"
+    (faults | last) // last |
+    if .event != $kind or (ended_as_due | not) then "exit status \($status), event \(.event)"
     elif lacks_history then "the allocation or the first free is missing"
     else [.stack] | check_stacks
     end

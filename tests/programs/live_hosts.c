@@ -1,0 +1,213 @@
+/* Programs that know nothing of libphase, to be watched while they run. Each writes its pid to the file "ready". */
+#include "fixture.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <sys/epoll.h>
+#include <sys/select.h>
+#include <time.h>
+
+static void say_ready(void)
+{
+    FILE *file = fopen("ready", "a");
+    CHECK(file && fprintf(file, "%d\n", getpid()) > 0 && fclose(file) == 0);
+}
+
+/* A wait that is cut short fails the test. A test that dies leaves nothing running for long. */
+static void stay_idle(void)
+{
+    alarm(60);
+    pause();
+    errx(1, "pause returned");
+}
+
+static void idle(void)
+{
+    lose_block(100);
+    scrub_stack();
+    say_ready();
+    stay_idle();
+}
+
+static void blocks_signals(void)
+{
+    sigset_t all;
+    sigfillset(&all);
+    sigdelset(&all, SIGALRM);
+    sigprocmask(SIG_BLOCK, &all, NULL);
+    idle();
+}
+
+struct entry {
+    struct entry *next;
+    char text[120];
+};
+
+static struct entry *volatile cache, *volatile table;
+
+static NOINLINE void add_to_cache(void)
+{
+    struct entry *entry = calloc(1, sizeof *entry);
+    entry->next = cache;
+    cache = entry;
+}
+
+static NOINLINE void load_table(void)
+{
+    table = calloc(10000, sizeof *table);
+}
+
+static NOINLINE void log_request(void)
+{
+    lose_block(40);
+}
+
+/* Answers each line with a line. Its table is large but steady, its cache grows, and its logging leaks. */
+static void server(void)
+{
+    load_table();
+    say_ready();
+    for (char line[64]; fgets(line, sizeof line, stdin);) {
+        free(strdup(line));
+        add_to_cache();
+        log_request();
+        scrub_stack();
+        CHECK(puts("done") >= 0 && fflush(stdout) == 0);
+    }
+}
+
+static void detach(void)
+{
+    pid_t child = fork();
+    CHECK(child >= 0);
+    if (child)
+        _exit(0);
+}
+
+static NOINLINE void work(void)
+{
+    lose_block(200);
+}
+
+/* The classic steps, then two workers. The master and the workers all drop their privileges. */
+static void real_daemon(void)
+{
+    enum { NOBODY = 65534 };
+    lose_block(100);
+    detach();
+    CHECK(setsid() > 0);
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+    detach();
+    closefrom(0);
+    CHECK(open("/dev/null", O_RDWR) == 0 && dup(0) == 1 && dup(0) == 2);
+    int ready = open("ready", O_WRONLY | O_APPEND | O_CREAT, 0600);
+    CHECK(ready == 3 && chdir("/") == 0);
+    bool is_worker = fork() == 0;
+    is_worker = is_worker || fork() == 0;
+    CHECK(geteuid() != 0 || (setgid(NOBODY) == 0 && setuid(NOBODY) == 0));
+    if (is_worker)
+        work();
+    scrub_stack();
+    dprintf(ready, "%d\n", getpid());
+    stay_idle();
+}
+
+static void on_signal(int number)
+{
+    (void)number;
+    CHECK(write(STDOUT_FILENO, "handled\n", 8) == 8); /* NOLINT(bugprone-signal-handler): only if it fails */
+    _exit(0);
+}
+
+static void takes_signal(void)
+{
+    CHECK(signal(SIGUSR2, on_signal) == SIG_DFL);
+    idle();
+}
+
+enum { WAIT_MS = 400 };
+
+static struct timespec from_now(clockid_t clock)
+{
+    struct timespec time;
+    clock_gettime(clock, &time);
+    long nanoseconds = time.tv_nsec + WAIT_MS * 1000000L;
+    return (struct timespec){time.tv_sec + nanoseconds / 1000000000, nanoseconds % 1000000000};
+}
+
+static int pipe_ends[2];
+
+static bool wait_in_way(long way)
+{
+    struct timespec span = {0, WAIT_MS * 1000000L}, deadline = from_now(CLOCK_REALTIME);
+    struct epoll_event event = {.events = EPOLLIN};
+    struct pollfd readable = {pipe_ends[0], POLLIN, 0};
+    sem_t semaphore;
+    int set;
+    switch (way) {
+    case 0:
+        return nanosleep(&span, NULL) == 0;
+    case 1:
+        return clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &deadline, NULL) == 0;
+    case 2:
+        return poll(NULL, 0, WAIT_MS) == 0;
+    case 3:
+        return ppoll(NULL, 0, &span, NULL) == 0;
+    case 4:
+        return select(0, NULL, NULL, NULL, &(struct timeval){0, WAIT_MS * 1000L}) == 0;
+    case 5:
+        return sem_init(&semaphore, 0, 0) == 0 && sem_timedwait(&semaphore, &deadline) == -1 && errno == ETIMEDOUT;
+    case 6:
+        return usleep(WAIT_MS * 1000) == 0;
+    /* These wait until the pipe is closed. */
+    case 7:
+        return read(pipe_ends[0], &set, 1) == 0;
+    case 8:
+        return poll(&readable, 1, -1) == 1;
+    default:
+        set = epoll_create1(0);
+        return epoll_ctl(set, EPOLL_CTL_ADD, pipe_ends[0], &event) == 0 && epoll_wait(set, &event, 1, -1) == 1;
+    }
+}
+
+static void *wait_whole_time(void *way)
+{
+    struct timespec due = from_now(CLOCK_MONOTONIC), now;
+    if (!wait_in_way((long)way))
+        err(1, "wait %ld failed", (long)way);
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    if ((long)way < 7 && (now.tv_sec - due.tv_sec) * 1000000000 + now.tv_nsec - due.tv_nsec < 0)
+        errx(1, "wait %ld was cut short", (long)way);
+    return NULL;
+}
+
+/* Waits in every way at once. With an argument, it also sends each waiting thread the signal, again and again. */
+static void waits(void)
+{
+    enum { WAYS = 10 };
+    pthread_t threads[WAYS];
+    CHECK(pipe(pipe_ends) == 0);
+    for (long way = 0; way < WAYS; way++)
+        threads[way] = start_thread(wait_whole_time, (void *)way);
+    for (int round = 0; round < 10; round++) {
+        CHECK(usleep(WAIT_MS * 100) == 0);
+        for (int way = 0; scene_arguments[0] && way < WAYS; way++)
+            pthread_kill(threads[way], SIGUSR2);
+    }
+    close(pipe_ends[1]);
+    for (int way = 0; way < WAYS; way++)
+        pthread_join(threads[way], NULL);
+}
+
+static void main_thread_ends(void)
+{
+    pthread_exit(NULL);
+}
+
+SCENES(SCENE(idle), SCENE(blocks_signals), SCENE(server), SCENE(real_daemon), SCENE(takes_signal), SCENE(waits),
+       SCENE(main_thread_ends))
