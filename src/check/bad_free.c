@@ -29,7 +29,7 @@ static const char *advice(bool has_history)
 static bool report_dead(struct fault *fault, const struct block *block)
 {
     uint8_t state = block ? LOAD(*block->state) : SLOT_UNUSED;
-    bool discarded = state == SLOT_DISCARDED;
+    bool discarded = state == SLOT_DISCARDED || state == SLOT_RESTOCKED;
     bool known = !discarded && (quarantine_history(fault->address, &fault->block) ||
                                 (check_settings.stacks && history_read(fault->address, &fault->block)));
     if (!known && state == SLOT_UNUSED)

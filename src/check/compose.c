@@ -52,7 +52,7 @@ void compose_begin(struct draft *draft, enum report_event event, struct heap_tot
     struct report_process process = {
         .pid = sys_sandboxed ? check_settings.pid : (int)SYSCALL(getpid),
         .time = (double)now.tv_sec + (double)now.tv_nsec / 1e9,
-        .program = program_invocation_short_name,
+        .program = check_settings.program,
         .command = command,
         .live_blocks = live.blocks,
         .live_bytes = live.bytes,

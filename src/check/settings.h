@@ -15,7 +15,8 @@ struct check_settings {
     bool live_reports;       /* a helper thread may write them */
     const char *report_path; /* NULL for standard error */
     char *const *arguments;
-    int pid; /* as of the last start or fork that we saw */
+    char program[256]; /* a copy of its base name: servers write their status over the arguments */
+    int pid;           /* as of the last start or fork that we saw */
     struct report_filter *filter;
     const char *unwinder_failure; /* why stacks have one frame, or NULL */
 };

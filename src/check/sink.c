@@ -11,6 +11,7 @@
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 /* A file that we hold on a high descriptor. */
@@ -46,7 +47,9 @@ static void hold(struct outlet *outlet, int descriptor)
         return;
     SYSCALL(getrlimit, RLIMIT_NOFILE, &files);
     size_t limit = min_size(files.rlim_cur, HIGHEST);
-    int copy = limit > 2 * ROOM ? (int)SYSCALL(fcntl, descriptor, F_DUPFD_CLOEXEC, limit - ROOM) : -1;
+    /* A program that lists its descriptors sees the copy, so there is none where nobody could read a report. */
+    bool is_null = S_ISCHR(status.st_mode) && status.st_rdev == makedev(1, 3);
+    int copy = limit > 2 * ROOM && !is_null ? (int)SYSCALL(fcntl, descriptor, F_DUPFD_CLOEXEC, limit - ROOM) : -1;
     *outlet = (struct outlet){copy, status.st_dev, status.st_ino, status.st_mode};
 }
 
@@ -79,7 +82,7 @@ static bool expand_path(char *path, size_t size)
         if (at[0] == '%' && at[1] == 'p')
             length += (size_t)snprintf(path + length, size - length, "%ld", SYSCALL(getpid));
         else if (at[0] == '%' && at[1] == 'e')
-            length += (size_t)snprintf(path + length, size - length, "%s", program_invocation_short_name);
+            length += (size_t)snprintf(path + length, size - length, "%s", check_settings.program);
         else
             path[length++] = *at;
         at += at[0] == '%' && at[1] && strchr("pe%", at[1]);

@@ -38,22 +38,51 @@ static void release_all(struct span *spans)
     }
 }
 
+INLINE ptrdiff_t at_hand(const struct bin *bin)
+{
+    return bin->top - bin->bottom + (unlikely(bin->claim) ? count_bits(bin->claim) : 0);
+}
+
+/* Right only when the cache holds slots of the current span alone. */
+INLINE bool bin_has_blocks(const struct bin *bin)
+{
+    return bin->current && span_outstanding(bin->current) != at_hand(bin);
+}
+
+/* Empties the bin's current span. The next phase probably needs about as many slots as this one did, so those go
+ * straight into the cache, the first on top. */
+static void restock(struct bin *bin, struct span *span)
+{
+    size_t used = span->reach - min_size(span->reach, (size_t)at_hand(bin));
+    size_t count = min_size(min_size(used + used / 8 + 8, span->capacity), bin->cache_size);
+    size_t slot_size = span->slot_size;
+    if (span->reach > count)
+        memset(span->states + count, SLOT_DISCARDED, span->reach - count);
+    memset(span->states, SLOT_RESTOCKED, count);
+    bin->claim = 0;
+    bin->top = count ? bin->bottom + count : bin->bottom;
+    bin->limit = count ? bin->bottom + bin->cache_size : bin->limit;
+    typedef uintptr_t pair __attribute__((vector_size(sizeof(struct slot)), may_alias));
+    pair slot = {(uintptr_t)span->start, (uintptr_t)span->states}, step = {slot_size, 1};
+#pragma GCC unroll 4
+    for (pair *entry = (pair *)bin->top, *bottom = (pair *)bin->bottom; entry != bottom; slot += step)
+        *--entry = slot;
+    STORE(span->taken, LOAD(span->returned) + (uint32_t)count);
+    STORE(span->reach, (uint16_t)count);
+    span->cursor = (uint16_t)count;
+}
+
 void bulk_discard(struct heap *heap)
 {
+    bool listed = LOAD(heap->listed);
     FOR_EACH_CLASS (size_class, heap) {
         struct bin *bin = &heap->bins[size_class];
-        struct span *span = bin->current;
-        bin->top = bin->bottom;
-        bin->claim = 0;
-        if (!span || !span->reach)
-            continue;
-        for (size_t group = 0; group < span->reach; group += TAG_GROUP)
-            memset(span->states + group, SLOT_DISCARDED, TAG_GROUP);
-        STORE(span->taken, LOAD(span->returned));
-        STORE(span->reach, 0);
-        span->cursor = 0;
+        if (!bin->current)
+            bin->top = bin->bottom;
+        else if (listed || bin_has_blocks(bin))
+            restock(bin, bin->current);
     }
-    if (!LOAD(heap->listed))
+    if (!listed)
         return;
     lock_take(heap->lock);
     struct span *spans = unlist_all(heap);
@@ -61,13 +90,6 @@ void bulk_discard(struct heap *heap)
         STORE(span->heap, NULL);
     release_all(spans); /* under the lock, or a live report would find their blocks lost and in no phase */
     lock_drop(heap->lock);
-}
-
-/* Right only when the cache holds slots of the current span alone. */
-INLINE bool bin_has_blocks(const struct bin *bin)
-{
-    ptrdiff_t at_hand = bin->top - bin->bottom + (unlikely(bin->claim) ? count_bits(bin->claim) : 0);
-    return bin->current && span_outstanding(bin->current) != at_hand;
 }
 
 bool bulk_has_blocks(struct heap *heap)

@@ -376,7 +376,8 @@ bool heap_verify(struct heap *heap)
         for (const struct span *span = heap->partial[bin - heap->bins]; span; span = span->next, listed++)
             sound &= verify_span(heap, span, SPAN_PARTIAL) && span->slot_size == class_size(bin - heap->bins);
         for (const struct slot *slot = bin->bottom; slot != bin->top; slot++)
-            sound &= *slot->state == SLOT_CACHED && page_map_get(page_of(slot->start))->heap == heap;
+            sound &= (*slot->state == SLOT_CACHED || *slot->state == SLOT_RESTOCKED) &&
+                     page_map_get(page_of(slot->start))->heap == heap;
     }
     sound &= listed == heap->listed;
     lock_drop(heap->lock);

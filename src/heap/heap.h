@@ -39,11 +39,12 @@ struct heap {
     void *phase;                   /* NULL for a thread's heap */
     uint16_t name;                 /* of that phase */
     enum lock_name lock;
-    bool own;                    /* holds libphase's own blocks */
-    uint64_t active[2];          /* a bit for each bin that has had a span */
-    size_t listed;               /* spans in `full` and the partial lists; under the lock */
-    struct span *full;           /* with a phase's large blocks; under the lock */
-    struct span *kept[4];        /* of large blocks that this thread has freed */
+    bool own;             /* holds libphase's own blocks */
+    uint64_t active[2];   /* a bit for each bin that has had a span */
+    size_t listed;        /* spans in `full` and the partial lists; under the lock */
+    struct span *full;    /* with a phase's large blocks; under the lock */
+    struct span *kept[4]; /* of large blocks that this thread has freed */
+    size_t last_large_pages;
     struct span *reserve;        /* pages set aside */
     struct pending_frees *batch; /* this thread's frees into other threads' spans, not yet counted there */
     struct heap *next;           /* for whoever keeps it while it is idle */

@@ -3,18 +3,31 @@
 /* A program that takes and frees one size of buffer for each request then stays off the page heap's lock. */
 enum { KEPT_PAGES_MAX = 128 };
 
-static struct span **kept_place(struct heap *heap, size_t pages)
-{
-    return &heap->kept[scramble(pages) % COUNT_OF(heap->kept)];
-}
-
 static struct span *take_kept(struct heap *heap, size_t pages)
 {
-    struct span **place = kept_place(heap, pages), *span = *place;
-    if (!span || span->pages != pages)
-        return NULL;
-    *place = NULL;
-    return span;
+    for (size_t i = 0; i < COUNT_OF(heap->kept); i++) {
+        struct span *span = heap->kept[i];
+        if (span && span->pages == pages) {
+            heap->kept[i] = NULL;
+            return span;
+        }
+    }
+    /* The program has moved on, and they would keep free runs from merging. */
+    large_release_kept(heap);
+    return NULL;
+}
+
+static bool keep(struct heap *heap, struct span *span)
+{
+    bool repeated = span->pages == heap->last_large_pages;
+    heap->last_large_pages = span->pages;
+    for (size_t i = 0; repeated && i < COUNT_OF(heap->kept); i++) {
+        if (!heap->kept[i]) {
+            heap->kept[i] = span;
+            return true;
+        }
+    }
+    return false;
 }
 
 void large_release_kept(struct heap *heap)
@@ -65,16 +78,11 @@ void large_free(struct span *span, struct heap *self)
         }
         lock_drop(heap->lock);
     }
-    if (self && span->pages <= KEPT_PAGES_MAX && !span->own && !span->own_mapping) {
-        struct span **place = kept_place(self, span->pages), *older = *place;
-        *place = span;
-        span = older;
-    }
-    if (span)
+    if (!self || span->pages > KEPT_PAGES_MAX || span->own || span->own_mapping || !keep(self, span))
         pages_give(span);
 }
 
-char *large_resize(struct span *span, size_t size)
+char *large_resize(struct span *span, size_t size, struct heap *self)
 {
 
     size_t pages = align_up(size, PAGE) / PAGE;
@@ -83,7 +91,9 @@ char *large_resize(struct span *span, size_t size)
     /* A little spare room is kept: a buffer that shrank tends to grow again. */
     if (pages <= span->pages && (size >= span->large_size || pages >= span->pages - span->pages / 8))
         return span->start;
-    /* Held until the new address is in a register, where a leak scan can see it. */
+    if (self)
+        large_release_kept(self); /* one may be in the way */
+                                  /* Held until the new address is in a register, where a leak scan can see it. */
     lock_take(LOCK_PAGES);
     bool resized = pages_resize(span, pages);
     char *start = span->start;

@@ -18,6 +18,6 @@ bool large_take(struct heap *heap, const struct large_request *request, struct b
 void large_free(struct span *span, struct heap *self);
 void large_release_kept(struct heap *heap);
 /* Makes room for `size` without copying, and returns the block: a huge one may have moved. NULL if it cannot. */
-char *large_resize(struct span *span, size_t size);
+char *large_resize(struct span *span, size_t size, struct heap *self);
 
 #endif

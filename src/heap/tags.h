@@ -16,6 +16,7 @@ enum {
     SLOT_DISCARDED,
     /* Dead, but held by someone. */
     SLOT_CACHED,
+    SLOT_RESTOCKED, /* discarded, and cached for the next phase */
     SLOT_QUARANTINED,
     SLOT_UNPINNED, /* was pinned; the phase that lists it will release it */
     /* Live: one of three kinds, plus the slack. */

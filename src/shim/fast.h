@@ -79,7 +79,7 @@ INLINE void *allocate(size_t size, unsigned how, const uintptr_t *slot)
     struct site *site;
     uint64_t hash;
     void *block;
-    if (needs_no_stack(slot)) {
+    if (likely(needs_no_stack(slot))) { /* the shorter path would feel a jump the more */
         uint32_t origin = capture_context();
         if (likely(!origin) ? take_small(size, how, 0, false, &block) : take_small(size, how, origin, true, &block))
             return block;
@@ -120,7 +120,7 @@ INLINE void deallocate(void *pointer, unsigned form, const uintptr_t *slot)
     if (unlikely(!find_local(pointer, &block))) {
         if (pointer)
             free_slowly(pointer, form);
-    } else if (!check_settings.stacks) {
+    } else if (likely(!check_settings.stacks)) {
         heap_put(thread_mode.heap, block, pointer);
     } else if (unlikely(!site_guess(slot, CAPTURE_FREE, &site, &hash))) {
         free_untraced(pointer, block);

@@ -83,6 +83,8 @@ static void configure(void)
         .arguments = first_arguments(),
         .pid = (int)SYSCALL(getpid),
     };
+    const char *name = *first_arguments() ? basename(*first_arguments()) : "";
+    memcpy(check_settings.program, name, min_size(strlen(name), sizeof check_settings.program - 1));
     heap_policy = (struct heap_policy){.bump = options.strategy == STRATEGY_ARENA, .spacer = debug};
     meter_heap_limit = options.strategy == STRATEGY_FIXED ? 0 : options.limit;
     thread_policy.watch_all = debug || meter_heap_limit || options.stats || options.fail.kind != FAIL_NEVER;
