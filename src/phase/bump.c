@@ -237,9 +237,29 @@ static void *write_header(char *start, const struct phase *phase, size_t size)
 void *bump_malloc(struct phase *phase, size_t size, size_t alignment, bool zero)
 {
     char *start = take_metered(phase, size, alignment, sizeof(struct header), (struct caller){0});
-    if (start && zero)
-        memset(start, 0, size);
-    return start ? write_header(start, phase, size) : NULL;
+    if (!start)
+        return NULL;
+    phase->has_lent = true;
+    return write_header(zero ? memset(start, 0, size) : start, phase, size);
+}
+
+void bump_abandon(struct phase *phase)
+{
+    phase->saved = bump_position(phase);
+}
+
+static bool is_open(const struct phase *phase)
+{
+    return phase->seal == phase_seal_for(phase);
+}
+
+/* Where the blocks in a buffer end, or NULL if this was never an arena. */
+static const char *end_of_blocks(const struct phase *phase)
+{
+    if (is_open(phase))
+        return LOAD(phase->cursor.next);
+    return phase->seal == phase_spent_seal_for(phase) && phase->in_buffer ? start_of(phase->chunk) + phase->saved
+                                                                          : NULL;
 }
 
 bool bump_find(const void *pointer, struct buffer_block *found)
@@ -251,13 +271,12 @@ bool bump_find(const void *pointer, struct buffer_block *found)
     struct phase *phase = (struct phase *)(owner & ~(uintptr_t)1);
     *found = (struct buffer_block){phase, header->size, owner & 1};
     return (uintptr_t)phase % MIN_ALIGNMENT == 0 && (uintptr_t)phase < (uintptr_t)header &&
-           sys_readable((uintptr_t)&phase->seal) && phase->seal == phase_seal_for(phase) &&
-           (const char *)pointer < LOAD(phase->cursor.next);
+           sys_readable((uintptr_t)&phase->seal) && (uintptr_t)pointer < (uintptr_t)end_of_blocks(phase);
 }
 
 static bool is_mine(const struct phase *phase)
 {
-    return LOAD(phase->holder) && LOAD(phase->holder) == locals.thread;
+    return is_open(phase) && LOAD(phase->holder) && LOAD(phase->holder) == locals.thread;
 }
 
 void bump_free(void *pointer, struct buffer_block found)
@@ -268,13 +287,16 @@ void bump_free(void *pointer, struct buffer_block found)
         set_cursor(found.phase, (char *)header);
 }
 
-void *bump_realloc(void *pointer, struct buffer_block found, size_t size)
+void *bump_realloc(void *pointer, struct buffer_block found, size_t size, struct caller caller)
 {
-    if (LOAD(found.phase->holder) && !is_mine(found.phase))
+    bool open = is_open(found.phase);
+    if (open && LOAD(found.phase->holder) && !is_mine(found.phase))
         return NULL; /* another thread is moving the cursor */
-    if (bump_resize_last(found.phase, pointer, max_size(found.size, 1), size) || size <= found.size)
+    if ((open && bump_resize_last(found.phase, pointer, max_size(found.size, 1), size)) || size <= found.size)
         return write_header(pointer, found.phase, size);
-    void *moved = bump_malloc(found.phase, size, MIN_ALIGNMENT, false);
+    struct order order = {.size = size, .alignment = MIN_ALIGNMENT, .caller = caller};
+    order.origin = open ? 0 : capture(caller, CAPTURE_ALLOCATION);
+    void *moved = open ? bump_malloc(found.phase, size, MIN_ALIGNMENT, false) : route_allocate_outside(&order, NULL);
     if (moved) {
         memcpy(moved, pointer, found.size);
         bump_free(pointer, found);

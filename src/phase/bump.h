@@ -22,6 +22,9 @@ bool bump_owns_chunk(const struct phase *phase, const void *block);
 /* malloc, inside the caller's buffer. A header lets free and realloc recognise these blocks. */
 void *bump_malloc(struct phase *phase, size_t size, size_t alignment, bool zero);
 
+/* For phase_end: those blocks stay valid for as long as the buffer does. */
+void bump_abandon(struct phase *phase);
+
 struct buffer_block {
     struct phase *phase;
     size_t size;
@@ -30,6 +33,6 @@ struct buffer_block {
 
 bool bump_find(const void *pointer, struct buffer_block *found);
 void bump_free(void *pointer, struct buffer_block found);
-void *bump_realloc(void *pointer, struct buffer_block found, size_t size);
+void *bump_realloc(void *pointer, struct buffer_block found, size_t size, struct caller caller);
 
 #endif

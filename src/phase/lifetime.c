@@ -16,15 +16,12 @@
 
 #include <errno.h>
 
-/* In place of the seal of a handle that is waiting to be reused. */
-#define SPENT_SEAL(phase) (~phase_seal_for(phase))
-
 enum ending { END, DISCARD, RESET };
 
 COLD void phase_misuse(const struct phase *phase, struct caller caller, const char *call, const char *problem)
 {
     struct fault fault = {.event = REPORT_MISUSE, .caller = caller};
-    if (phase->seal == phase_seal_for(phase) || phase->seal == SPENT_SEAL(phase)) {
+    if (phase->seal == phase_seal_for(phase) || phase->seal == phase_spent_seal_for(phase)) {
         fault.phase = phase->name;
         fault.block = (struct history){.allocated = phase->origin, .freed = phase->ended};
     }
@@ -206,7 +203,7 @@ static void close_handle(struct phase *phase, struct caller caller)
         bump_free_chunks(phase, caller);
     if (phase == locals.temp || phase == locals.task)
         *(phase == locals.temp ? &locals.temp : &locals.task) = NULL;
-    phase->seal = SPENT_SEAL(phase);
+    phase->seal = phase_spent_seal_for(phase);
     phase->cursor = (struct phase_cursor){0};
     phase->cleanups = NULL;
     phase->below = phase->target_before = phase->enclosing = NULL;
@@ -239,7 +236,9 @@ static void finish(struct phase *phase, enum ending ending, struct caller caller
     }
     if (phase->blocks && phase->holder)
         handover_blocks(phase, ending != END, caller);
-    if (phase->chunk && (ending == RESET || phase->meter.on || phase->in_buffer))
+    if (unlikely(phase->has_lent) && ending == END)
+        bump_abandon(phase);
+    else if (phase->chunk && (ending == RESET || phase->meter.on || phase->in_buffer))
         bump_rewind(phase, 0, 0, caller);
     if (ending != RESET) {
         close_handle(phase, caller);

@@ -66,6 +66,7 @@ struct phase {
     uint16_t name;
     bool entered;   /* rather than begun: whoever ends the phases below only leaves it */
     bool in_buffer; /* the caller's */
+    bool has_lent;  /* malloc has given blocks in that buffer, which outlive phase_end */
     bool reserved;
     bool closing; /* its clean-ups are running */
 };
@@ -75,6 +76,12 @@ static_assert(sizeof(struct phase) + sizeof(struct chunk) + 2 * MIN_ALIGNMENT <=
 INLINE uintptr_t phase_seal_for(const struct phase *phase)
 {
     return (uintptr_t)phase ^ 0xfa5e0fa5e0fa5e00;
+}
+
+/* Takes the seal's place once the phase has ended, until its handle is reused. */
+INLINE uintptr_t phase_spent_seal_for(const struct phase *phase)
+{
+    return ~phase_seal_for(phase);
 }
 
 /* Reports a call that cannot be carried out, and stops. */

@@ -197,7 +197,7 @@ static COLD void *resize_stranger(void *pointer, size_t size, struct caller call
     enum stranger stranger = identify(pointer, &found);
     if (stranger == BAD)
         report_bad_free(pointer, found, caller);
-    void *resized = stranger == IN_BUFFER      ? bump_realloc(pointer, found, size)
+    void *resized = stranger == IN_BUFFER      ? bump_realloc(pointer, found, size, caller)
                     : stranger == IN_LIBC_HEAP ? libc_heap_realloc(pointer, size)
                                                : NULL;
     return resized ? resized : failure(ENOMEM);

@@ -44,7 +44,7 @@ agrees_with_model() {
 }
 
 @test "malloc can be sent to the caller's buffer for a scope" {
-    everywhere ./allocator_checks malloc_sent_to_buffer
+    everywhere ./allocator_checks malloc_sent_to_buffer ending_spares_blocks_in_buffer
 }
 
 @test "reserved memory serves malloc and phase_alloc without page faults" {

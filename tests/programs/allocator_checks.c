@@ -89,6 +89,22 @@ static void malloc_sent_to_buffer(void)
     phase_end(arena);
 }
 
+static void ending_spares_blocks_in_buffer(void)
+{
+    char buffer[1024];
+    for (int discard = 0; discard < 2; discard++) {
+        struct phase *arena = phase_enter(phase_arena_in(buffer, sizeof buffer));
+        void *grown = make_filled(24), *freed = make_filled(100);
+        (discard ? phase_discard : phase_end)(arena);
+        CHECK(is_live(grown) == !discard && is_live(freed) == !discard);
+        if (discard)
+            break;
+        CHECK(is_intact(freed, 100) && (grown = realloc(grown, 5000)) && is_intact(grown, 24));
+        free(freed);
+        free(grown);
+    }
+}
+
 static void reserving(void)
 {
     struct rusage before, after;
@@ -188,5 +204,5 @@ static void reads_rewound(void)
 
 /* NOLINTEND(clang-analyzer-unix.Malloc) */
 SCENES(SCENE(forms), SCENE(releasing_below_a_point), SCENE(thread_arenas), SCENE(malloc_sent_to_buffer),
-       SCENE(reserving), SCENE(pointers_held), SCENE(lose_arena), SCENE(lose_pool), SCENE(puts_twice),
-       SCENE(puts_stranger), SCENE(writes_after_put), SCENE(reads_rewound))
+       SCENE(ending_spares_blocks_in_buffer), SCENE(reserving), SCENE(pointers_held), SCENE(lose_arena),
+       SCENE(lose_pool), SCENE(puts_twice), SCENE(puts_stranger), SCENE(writes_after_put), SCENE(reads_rewound))
