@@ -35,7 +35,7 @@ SHARED NOINLINE void *make_filled(size_t size)
 SHARED bool is_all(const void *block, size_t size, size_t byte)
 {
     const unsigned char *bytes = (const unsigned char *)block;
-    return !size || (bytes[0] == byte && memcmp(bytes, bytes + 1, size - 1) == 0);
+    return !size || (bytes && bytes[0] == byte && memcmp(bytes, bytes + 1, size - 1) == 0);
 }
 
 SHARED bool is_intact(const void *block, size_t size)

@@ -72,8 +72,8 @@ ask() {
     start PHASE_SIGNAL=USR2 ./live_hosts real_daemon
     wait_until has_lines 3 ready
     count=0
-    while read -r pid; do
-        ask "$pid" $((++count))
+    while read -r process; do
+        ask "$process" $((++count))
     done <ready
     expect_report 'events("live") | map([.leaks[].bytes]) | sort == [[100], [200], [200]]'
     expect_report 'events("live") | map(.pid) | unique | length == 3'
@@ -82,9 +82,9 @@ ask() {
 @test "such a daemon also reports to the standard error that it closed" {
     preloaded PHASE_SIGNAL=USR2 ./live_hosts real_daemon 2>>log 3>&-
     wait_until has_lines 3 ready
-    while read -r pid; do
-        kill -USR2 "$pid"
-        wait_until grep -q "libphase\[$pid\]" log
+    while read -r process; do
+        kill -USR2 "$process"
+        wait_until grep -q "libphase\[$process\]" log
     done <ready
 }
 

@@ -23,7 +23,7 @@ static void trample(void)
 static void across_discard(void (*make)(void), void (*use)(void))
 {
     for (int round = 0; round < 2; round++) {
-        struct phase_summary summary;
+        struct phase_summary summary = {.allocated_blocks = 1};
         struct phase *phase = phase_begin("discarded");
         free(make_filled(8)); /* opens the fast paths */
         if (scene_arguments[0])

@@ -21,12 +21,17 @@ static void *take(struct heap *heap, size_t size)
     return block_tag(block, size, 0);
 }
 
-static void give(struct heap *self, void *pointer)
+static struct block live_block(const void *pointer)
 {
     struct block block;
     if (!block_find_live(pointer, &block))
         abort();
-    heap_free(self, block);
+    return block;
+}
+
+static void give(struct heap *self, void *pointer)
+{
+    heap_free(self, live_block(pointer));
 }
 
 static void expect_empty_heap(void)
@@ -55,9 +60,8 @@ static void any_address_in_a_block_finds_it_and_its_size(void **state)
     struct heap *heap = heap_new();
     for (size_t size = 1; size < 40 * MIB; size += 1 + size / 16) {
         char *start = take(heap, size);
-        struct block first, last;
-        assert_true(block_find_live(start, &first) && block_find(start + size - 1, &last) &&
-                    block_start(last) == start);
+        struct block first = live_block(start), last;
+        assert_true(block_find(start + size - 1, &last) && block_start(last) == start);
         assert_int_equal(block_size(first), size);
         assert_false(block_find_live(start + 1, &last));
         heap_free(heap, first);
@@ -111,8 +115,7 @@ static void *trade(void *argument)
         size_t size = 8 + unit_random(&seed, i % 50 ? 100 : 50000), *mine = take(heap, size);
         *mine = size;
         size_t *theirs = EXCHANGE(mailboxes[unit_random(&seed, COUNT_OF(mailboxes))], mine);
-        struct block block;
-        if (theirs && (!block_find_live(theirs, &block) || block_size(block) != *theirs))
+        if (theirs && block_size(live_block(theirs)) != *theirs)
             abort();
         if (theirs)
             give(heap, theirs);

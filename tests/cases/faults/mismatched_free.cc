@@ -1,9 +1,14 @@
-/* expect: mismatched-free in=first_free verdict=debug,guard history=none */
+/* expect: mismatched-free in=release verdict=debug,guard history=none */
 /* Gives a block from new to free. */
 #include "fixture.h"
 
+NOINLINE void release(long *number)
+{
+    free(number); /* NOLINT(clang-analyzer-unix.MismatchedDeallocator): deliberate */
+}
+
 int main()
 {
-    first_free(new long); /* NOLINT(clang-analyzer-unix.MismatchedDeallocator): deliberate */
+    release(new long);
     return 0;
 }

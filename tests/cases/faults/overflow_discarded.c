@@ -8,7 +8,7 @@ NOINLINE void serve(void)
 {
     PHASE_SCOPE_DISCARD(phase, "request");
     ((volatile char *)make_block(21))[21] = '\0';
-}
+} /* NOLINT(clang-analyzer-unix.Malloc): the discard frees it */
 
 int main(void)
 {
