@@ -115,6 +115,7 @@ PHASE_INLINE void *phase_alloc(struct phase *phase, size_t size)
     if (__builtin_expect(size - 1 >= (size_t)(cursor->end - start), 0))
         return phase_alloc_aligned(phase, size, 16);
     cursor->next = start + ((size + 15) & ~(size_t)15);
+    __builtin_prefetch((const void *)((size_t)start + 512), 1); /* the blocks to come */
     return start;
 }
 
