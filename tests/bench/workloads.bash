@@ -7,6 +7,7 @@ declare -A groups=(
     [patterns]="churn aged trees pipeline handover buffers"
     [wide]="zeroed tables aligned medium huge append crowd deep objects"
     [jobs]="requests discard tiny frames burst"
+    [explicit]="bump pool"
     [process]="start thread forks"
     [checking]="scan symbols"
     [live]="stall" # libphase only
@@ -27,6 +28,10 @@ declare -A allocators=(
     [fixed]="$phase,PHASE_STRATEGY=fixed,PHASE_LIMIT=1G"
     [debug]="$phase,PHASE_STRATEGY=debug"
     [guard]="$phase,PHASE_STRATEGY=guard"
+    # For the workload `bump`.
+    [apr]=",INTERFACE=apr"
+    [obstack]=",INTERFACE=obstack"
+    [pmr]=",INTERFACE=pmr"
     # LeakSanitizer follows frame pointers by default, so its stacks stop early in distribution binaries.
     [lsan]="liblsan.so.0,LSAN_OPTIONS=exitcode=0"
     [lsan-stacks]="liblsan.so.0,LSAN_OPTIONS=exitcode=0:fast_unwind_on_malloc=0"
@@ -73,6 +78,7 @@ run_workload() {
     gawk) timed gawk -f "$programs/visits.awk" ;;
     objects | symbols) timed "$built/$1" "$1" "$seed" ;;
     requests | discard | tiny | frames | burst) timed "$built/jobs" "$1" "$seed" ;;
+    bump | pool) timed "$built/explicit" "$1" "$seed" ;;
     start | thread | forks | scan) timed "$built/process" "$1" "$seed" ;;
     stall)
         rm -f live.json

@@ -19,6 +19,13 @@ is_invalid() {
     [[ $output != *"went on"* ]]
 }
 
+@test "a first free keeps 8 frames, unless more were asked for" {
+    for row in "PHASE_STACKS=16 8" "PHASE_STACKS=20 20" "PHASE_STRATEGY=debug 16"; do
+        run -134 checked "${row% *}" ./bad_frees deep
+        expect_report "last.freed | (map(select(.inlined | not)) | length) == ${row#* } and last.cut"
+    done
+}
+
 @test "a double free admits that the program overwrote its history" {
     run -134 checked ./bad_frees overwritten
     expect_report 'last | .event == "double-free" and (.freed // []) == [] and (tostring | test("overwr"))'

@@ -5,6 +5,9 @@ ROOT=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 BUILD=$(cd "$ROOT" && realpath -m "${BUILD:-build}")
 LIBRARY=$BUILD/libphase.so
 REPORT=${BATS_TEST_TMPDIR:-}/report.json
+# At valgrind's usual low addresses, plain integers look like pointers and hide leaks from it.
+# shellcheck disable=SC2034 # for the suites
+VALGRIND=(valgrind --leak-check=full --aspace-minaddr=0x200000000 --vgdb=no)
 unset "${!PHASE_@}" LD_PRELOAD MAKEFLAGS MAKELEVEL MFLAGS
 
 setup() {

@@ -115,7 +115,7 @@ daemon_has_reported() {
 
 # Prints valgrind's count of definitely and indirectly lost blocks.
 valgrind_lost_blocks() {
-    valgrind --leak-check=full --log-file=valgrind.log "$@" >/dev/null
+    "${VALGRIND[@]}" --log-file=valgrind.log "$@" >/dev/null
     sed -n 's/,//g; s/.*\(definitely\|indirectly\) lost: .* in \([0-9]*\) blocks/\2/p' valgrind.log |
         awk '{ sum += $1 } END { print sum + 0 }'
 }

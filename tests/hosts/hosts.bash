@@ -17,7 +17,7 @@ hosted() {
 }
 
 under_valgrind() {
-    plain valgrind --leak-check=full --trace-children=yes --vgdb=no --log-file="$LOGS/valgrind.%p" "$@"
+    plain "${VALGRIND[@]}" --trace-children=yes --log-file="$LOGS/valgrind.%p" "$@"
 }
 
 # same_output FUNCTION: the function gets `plain` or `hosted` to put before its commands, and an empty folder.

@@ -17,7 +17,7 @@ postgres_session() {
     start_server "$1" "$postgres/postgres" -D data -k "$PWD" -h '' -F
     wait_until postgres_answers
     "$1" "$postgres/pgbench" --initialize --quiet 2>/dev/null
-    "$1" "$postgres/pgbench" --client=8 --jobs=2 --transactions=500 --random-seed=1 | grep processed
+    "$1" "$postgres/pgbench" --client=8 --jobs=2 --transactions=500 --random-seed=1 2>&1 | grep processed
     plain "$postgres/psql" -Atc 'SELECT (SELECT sum(abalance) FROM pgbench_accounts), sum(delta) FROM pgbench_history'
     plain "$postgres/pg_ctl" --silent -D data stop
     wait_for_server

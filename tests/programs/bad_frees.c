@@ -33,6 +33,19 @@ static void twice(void)
     go_on();
 }
 
+NOINLINE static void descend(int depth)
+{
+    if (depth)
+        descend(depth - 1);
+    else
+        twice();
+}
+
+static void deep(void)
+{
+    descend(100);
+}
+
 static void overwritten(void)
 {
     void *block = make_block(48);
@@ -103,5 +116,5 @@ static void wild(void)
     bad_free((void *)strtoull(scene_arguments[0], NULL, 16));
 }
 
-SCENES(SCENE(twice), SCENE(overwritten), SCENE(realloc_freed), SCENE(after_realloc_to_zero), SCENE(inside),
+SCENES(SCENE(twice), SCENE(deep), SCENE(overwritten), SCENE(realloc_freed), SCENE(after_realloc_to_zero), SCENE(inside),
        SCENE(on_stack), SCENE(on_thread_stack), SCENE(global), SCENE(literal), SCENE(mapped), SCENE(wild))

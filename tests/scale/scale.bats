@@ -50,3 +50,10 @@ scales() {
     scales distinct_stacks 10000000 \
         'lost_bytes == 10 and (leaks[0].stack | names("lose_block") and (names("main") or last.cut))'
 }
+
+@test "past the limit on stacks they get shorter, and the report says so" {
+    compile scale
+    TIME_LIMIT=300 checked PHASE_STACKS=128 ./scale long_stacks 10000000
+    expect_report 'lost_bytes == 10 and (leaks[0].stack | names("lose_last") and length < 8 and last.cut) and
+        (last.hints | any(contains("table of stacks is full")))'
+}
