@@ -49,6 +49,15 @@ SHARED NOINLINE void lose_block(size_t size)
     /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): deliberate */
 }
 
+/* Calls `action` from under `depth` frames. */
+SHARED NOINLINE void call_at_depth(int depth, void (*action)(void))
+{
+    if (depth)
+        call_at_depth(depth - 1, action);
+    else
+        action();
+}
+
 SHARED void expect_success(pid_t child)
 {
     int status;

@@ -33,17 +33,9 @@ static void twice(void)
     go_on();
 }
 
-NOINLINE static void descend(int depth)
-{
-    if (depth)
-        descend(depth - 1);
-    else
-        twice();
-}
-
 static void deep(void)
 {
-    descend(100);
+    call_at_depth(100, twice);
 }
 
 static void overwritten(void)

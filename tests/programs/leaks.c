@@ -73,17 +73,9 @@ static void inlined(void)
     kept = NULL;
 }
 
-NOINLINE static void descend(int depth)
-{
-    if (depth)
-        descend(depth - 1);
-    else
-        lose_small();
-}
-
 static void deep(void)
 {
-    descend(200);
+    call_at_depth(200, lose_small);
 }
 
 /* Every size that a class rounds up, by each way of getting a block. Prints the bytes lost. */

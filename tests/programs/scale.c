@@ -106,17 +106,9 @@ static void distinct_stacks(void)
     branch(paths, 8, lose_last);
 }
 
-NOINLINE static void from_far_down(int depth)
-{
-    if (depth)
-        from_far_down(depth - 1);
-    else
-        distinct_stacks();
-}
-
 static void long_stacks(void)
 {
-    from_far_down(128);
+    call_at_depth(128, distinct_stacks);
 }
 
 SCENES(SCENE(threads), SCENE(live_blocks), SCENE(lost_list), SCENE(huge_block), SCENE(recursion),
