@@ -271,7 +271,7 @@ void route_free_outside(void *pointer, struct caller caller)
 static char *resize_in_place(struct block block, size_t size)
 {
     if (!block.span->reciprocal)
-        return size > SLOT_MAX / 2 ? large_resize(block.span, size) : NULL;
+        return size > SLOT_MAX / 2 ? large_resize(block.span, size, locals.heap) : NULL;
     return slot_suits(block.span, size) ? block_start(block) : NULL;
 }
 
