@@ -6,6 +6,7 @@
 #include "check/leaks.h"
 #include "check/settings.h"
 #include "check/sink.h"
+#include "os/region.h"
 #include "os/sys.h"
 #include "shim/lsan.h"
 #include "shim/signals.h"
@@ -14,6 +15,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -21,7 +23,14 @@
 
 enum { LOOK_AROUND_MS = 1000, SEND_PATIENCE_S = 10 };
 
-static pthread_t helper;
+/* Its stack is ours, and is used again. To take one from glibc's cache is to free its last user's thread-local blocks,
+ * and in a child of fork that thread may have vanished half way through freeing them itself. */
+struct own_thread {
+    pthread_t handle;
+    struct range stack;
+};
+
+static struct own_thread helper, worker;
 static uint32_t helper_id; /* 0 while there is none */
 static bool report_requested, exiting, stopping, told_of_taken;
 
@@ -99,11 +108,30 @@ static void *write_report(void *argument)
     return NULL;
 }
 
-static bool start_thread(pthread_t *thread, void *(*run)(void *), void *argument)
+static bool give_stack(struct own_thread *thread, pthread_attr_t *attributes)
 {
+    /* An exit handler that runs on the helper may fork. */
+    if (!thread->stack.start || range_holds(thread->stack, cpu_thread_pointer())) {
+        size_t size = 0;
+        pthread_attr_getstacksize(attributes, &size); /* the default, which has room for the program's TLS */
+        size = align_up(size, PAGE);
+        uintptr_t start = (uintptr_t)region_map(size, PAGE);
+        if (!start)
+            return false;
+        SYSCALL(madvise, start, size, MADV_NOHUGEPAGE);
+        thread->stack = (struct range){start, start + size};
+    }
+    return pthread_attr_setstack(attributes, (void *)thread->stack.start, thread->stack.end - thread->stack.start) == 0;
+}
+
+static bool start_thread(struct own_thread *thread, void *(*run)(void *), void *argument)
+{
+    pthread_attr_t attributes;
     struct thread_mode before = own_begin();
     signal_set mask = sys_block_signals(); /* none of the program's handlers may run on it */
-    bool started = pthread_create(thread, NULL, run, argument) == 0;
+    pthread_attr_init(&attributes);
+    bool started = give_stack(thread, &attributes) && pthread_create(&thread->handle, &attributes, run, argument) == 0;
+    pthread_attr_destroy(&attributes);
     sys_set_signal_mask(mask);
     own_end(before);
     return started;
@@ -111,11 +139,10 @@ static bool start_thread(pthread_t *thread, void *(*run)(void *), void *argument
 
 static void report(struct asker asker)
 {
-    pthread_t worker;
     if (LOAD(exiting))
         return;
     if (start_thread(&worker, write_report, &asker))
-        pthread_join(worker, NULL);
+        pthread_join(worker.handle, NULL);
     else
         compose_message(REPORT_UNCHECKED, "a thread for the live report cannot be started");
 }
@@ -202,5 +229,5 @@ void live_stop_listening(void)
     if (!LOAD(helper_id) || SYSCALL(getpid) != check_settings.pid || EXCHANGE(stopping, true))
         return;
     poke();
-    pthread_join(helper, NULL);
+    pthread_join(helper.handle, NULL);
 }
