@@ -61,7 +61,9 @@ static void free_one_by_one(struct phase_heap *blocks, struct caller caller)
 {
     struct vector doomed = {0};
     uint32_t freed = check_settings.stacks ? capture(caller, CAPTURE_FREE) : 0;
+    lock_take(ownership_lock(blocks)); /* another thread may be resizing a kept block */
     each_block(blocks, collect_doomed, &doomed);
+    lock_drop(ownership_lock(blocks));
     for (size_t i = 0; i < doomed.count; i++)
         route_free(((struct block *)doomed.items)[i], freed, FORM_UNKNOWN, caller);
     vector_free(&doomed);

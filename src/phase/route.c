@@ -18,6 +18,7 @@
 #include "stack/runtime.h"
 
 bool route_has_sticky_labels;
+static bool any_new; /* until then, a free need not look up how its block was made */
 
 /* Under LOCK_SHARED_HEAP: one for libphase's own blocks, and one for threads that have no heap. */
 static struct heap own_heap = {.lock = LOCK_HEAP, .own = true}, stray_heap = {.lock = LOCK_HEAP};
@@ -91,7 +92,9 @@ static void label(struct order *order, uint16_t phase_name)
 {
     if (likely(!order->form && !locals.ignoring && !phase_name))
         return;
-    struct labels labels = origin_labels(order->origin), before = labels;
+    if (order->form && !LOAD(any_new))
+STORE(any_new, true);
+struct labels labels = origin_labels(order->origin), before = labels;
     labels.flags |= (locals.ignoring ? ORIGIN_IGNORED : 0) | (check_settings.debug ? order->form : 0);
     if (check_settings.usage && phase_name)
         labels.name = phase_name;
@@ -220,6 +223,8 @@ static const char *const form_names[][2] = {{"malloc", "free or realloc"}, {"new
 
 static void check_form(struct block block, uint8_t form, struct caller caller)
 {
+if (!form && !LOAD(any_new))
+return;
     uint8_t made = origin_labels(block_origin(block)).flags & (ORIGIN_NEW | ORIGIN_NEW_ARRAY);
     if (likely(made == form) || form == FORM_UNKNOWN || !origin_stack(block_origin(block)))
         return;
@@ -301,12 +306,17 @@ static void *allocate_as_guest(struct block old, struct order *order, bool *owne
     return start;
 }
 
+static bool is_held_here(const struct phase_heap *owner)
+{
+    return locals.heap && LOAD(owner->heap.holder) == locals.heap;
+}
+
 static void *allocate_beside(struct block old, struct order *order)
 {
     if (old.span->own)
         return allocate_own(order);
     struct phase_heap *owner = owner_of(old);
-    if (owner && locals.heap && LOAD(owner->heap.holder) == locals.heap && owner_of(old) == owner)
+    if (owner && is_held_here(owner) && owner_of(old) == owner)
         return allocate_for(owner->heap.phase, order, false);
     bool owned = false;
     void *start = owner ? allocate_as_guest(old, order, &owned) : NULL;
@@ -336,6 +346,33 @@ static void *grow_watched(struct block block, struct order *order)
     return block_tag(block, order->size, order->origin);
 }
 
+/* NULL when the block must move. */
+static void *resize_unmoved(struct block block, const struct phase_heap *owner, struct order *order)
+{
+    if (!slot_is_plain(LOAD(*block.state)) || (owner && LOAD(owner->metered)))
+        return NULL;
+    if (thread_policy.watch_all)
+        return has_headroom(block, order->size) ? grow_watched(block, order) : NULL;
+    char *start = resize_in_place(block, order->size);
+    if (start)
+        block_tag(block, order->size, order->origin);
+    return start;
+}
+
+/* The same, while the block's phase may be ending, or starting to count its blocks, on another thread. */
+static void *resize_unmoved_as_guest(struct block block, struct order *order)
+{
+    if (thread_policy.watch_all)
+        return NULL; /* a check may have to report, which it cannot do under these locks */
+    lock_take(LOCK_METER);
+    struct phase_heap *owner = owner_lock(block);
+    void *start = resize_unmoved(block, owner, order);
+    if (owner)
+        lock_drop(ownership_lock(owner));
+    lock_drop(LOCK_METER);
+    return start;
+}
+
 void *route_resize(struct block block, struct order *order)
 {
     size_t old_size = block_size(block);
@@ -353,14 +390,10 @@ void *route_resize(struct block block, struct order *order)
         order->origin = sticky ? origin_add_flags(order->origin, sticky) : order->origin;
     }
     const struct phase_heap *owner = owner_of(block);
-    bool may_stay = slot_is_plain(LOAD(*block.state)) && !(owner && LOAD(owner->metered));
-    char *stayed = may_stay && !thread_policy.watch_all ? resize_in_place(block, order->size) : NULL;
-    if (stayed) {
-        block_tag(block, order->size, order->origin);
+    void *stayed =
+        owner && !is_held_here(owner) ? resize_unmoved_as_guest(block, order) : resize_unmoved(block, owner, order);
+    if (stayed)
         return stayed;
-    }
-    if (may_stay && thread_policy.watch_all && has_headroom(block, order->size))
-        return grow_watched(block, order);
 
     order->headroom = route_is_creeping(old_size, order->size) ? order->size / 4 : 0;
     order->replaces = old_size;
