@@ -66,7 +66,10 @@ INLINE bool take_oldest(struct ring *ring, struct inmate *inmate)
         return false;
     *inmate = ring->inmates[ring->oldest++ % RING_BLOCKS];
     ring->bytes -= cost_of(inmate);
-    __builtin_prefetch(ring->inmates[(ring->oldest + LOOK_AHEAD) % RING_BLOCKS].start, 1);
+    const struct inmate *coming = &ring->inmates[(ring->oldest + LOOK_AHEAD) % RING_BLOCKS];
+    __builtin_prefetch(coming->start);
+    __builtin_prefetch((const void *)((uintptr_t)coming->start + coming->history.size));
+    __builtin_prefetch(coming->block.state);
     return true;
 }
 

@@ -149,11 +149,13 @@ static bool add_span(struct heap *heap, unsigned size_class)
     for (unsigned growth = bin->growth; !span; growth = 0) {
         size_t pages = span_pages(slot_size, growth);
         /* The piece of a slot at the end has a tag too, which is never live. */
-        span = pages_take(&(struct page_request){.pages = pages,
-                                                 .tags = (pages * PAGE + slot_size - 1) / slot_size,
-                                                 .dense = true,
-                                                 .own = heap->own,
-                                                 .reserve = &heap->reserve});
+        span = pages_take(
+            &(struct page_request){.pages = pages,
+                                   .tags = (pages * PAGE + slot_size - 1) / slot_size,
+                                   .dense = true,
+                                   .urgent = growth == GROWTH_MAX && slot_size <= SMALL_MAX && !heap->reserve,
+                                   .own = heap->own,
+                                   .reserve = &heap->reserve});
         if (!span && !growth)
             return false;
     }

@@ -174,6 +174,7 @@ INLINE unsigned heap_next_class(const struct heap *heap, unsigned from)
     return CLASSES;
 }
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares its first argument */
 #define FOR_EACH_CLASS(size_class, heap)                                         \
     for (unsigned size_class = heap_next_class(heap, 0); (size_class) < CLASSES; \
          (size_class) = heap_next_class(heap, (size_class) + 1))

@@ -14,7 +14,7 @@
 #define STEP_MIN (4 * MIB)
 #define STEP_MAX (64 * MIB)
 #define SKIP_MAX (MIB * MIB)
-#define HUGE_PAGES_FROM (4 * MIB)
+#define HUGE_PAGES_FROM (32 * MIB)
 
 static char *top;           /* where the heap grows next */
 static size_t mapped, used; /* pages */
@@ -214,7 +214,10 @@ struct span *pages_take(const struct page_request *request)
     } else if (states) {
         tags_give(states);
     }
+    bool fresh = span && request->urgent && !fixed_pages && !page_map_count_dirty(page_of(span->base), span->pages);
     lock_drop(LOCK_PAGES);
+    if (fresh) /* one call costs less than a fault for each page */
+        region_touch(span->base, span->pages * PAGE);
     return span;
 }
 

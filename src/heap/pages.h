@@ -19,6 +19,7 @@ struct page_request {
     size_t alignment;      /* in bytes; 0 for a page */
     size_t tags;           /* how many slots need a tag */
     bool dense;            /* about to be filled with small blocks, so it may sit in a huge page */
+    bool urgent;           /* and every page of it will be written soon */
     bool own;              /* libphase's own use, which may go past a fixed region */
     struct span **reserve; /* pages set aside earlier, to use first; may be NULL */
 };

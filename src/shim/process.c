@@ -10,8 +10,10 @@
 #include "check/sink.h"
 #include "os/sys.h"
 #include "phase/thread.h"
+#include "shim/interrupt.h"
 #include "shim/live.h"
 #include "shim/lsan.h"
+#include "shim/next.h"
 #include "shim/start.h"
 #include "stack/frame.h"
 #include "stack/walk.h"
@@ -70,6 +72,8 @@ static void after_fork_in_child(void)
     sink_after_fork_in_child();
     if (!sys_sandboxed)
         check_settings.pid = (int)SYSCALL(getpid);
+    if (check_settings.pid == 1)
+        interrupt_stop();
     announce();
     live_start();
 }
@@ -145,8 +149,11 @@ static void at_exit(int status, void *unused)
         exit((int)options.exitcode);
 }
 
+DECLARE_NEXT(_exit)
+
 static _Noreturn void leave(int status)
 {
+    NEXT(_exit)(status);
     for (;;)
         SYSCALL(exit_group, status);
 }
@@ -160,7 +167,11 @@ static NOINLINE bool check_abrupt_exit(struct caller caller)
         return false;
     if (!examine_exit(caller).from_signal_handler)
         return process_check(&vantage);
-    say_unchecked("_exit was called from a signal handler");
+    const char *reason = "_exit was called from a signal handler";
+    if (check_settings.under_command && live_request_last_report(reason, 0))
+        live_await_last_report();
+    else
+        say_unchecked(reason);
     return false;
 }
 

@@ -5,6 +5,7 @@
 #include "check/own.h"
 #include "check/settings.h"
 #include "check/sink.h"
+#include "os/report_file.h"
 #include "os/sys.h"
 #include "phase/meter.h"
 #include "phase/placement.h"
@@ -79,6 +80,7 @@ static void configure(void)
         .json = options.format == FORMAT_JSON,
         .go_on = options.bad_free == BAD_FREE_REPORT,
         .live_reports = options.signal || options.interval_ms,
+        .under_command = strstr(options.report, REPORT_FILE_OF_COMMAND) != NULL,
         .report_path = *options.report ? options.report : NULL,
         .arguments = first_arguments(),
         .pid = (int)SYSCALL(getpid),
