@@ -4,17 +4,19 @@
 #include "check/scan/resume.h"
 #include "check/settings.h"
 #include "os/sys.h"
+#include "shim/interrupt.h"
 #include "shim/live.h"
 #include "shim/next.h"
 #include "shim/start.h"
 
 #include <stdlib.h>
+#include <sys/signalfd.h>
 
 DECLARE_NEXT(sigaction)
 DECLARE_NEXT(signal)
 DECLARE_NEXT(__sysv_signal)
 
-static bool started, taken;
+static bool started, taken, awaited;
 /* What the program believes is installed. */
 static struct sigaction program_fault_action, program_mark_action;
 
@@ -69,12 +71,13 @@ void signals_start(void)
         NEXT(sigaction)((int)options.signal, NULL, &program_mark_action);
         sys_catch_signal((int)options.signal, on_mark_signal);
     }
+    interrupt_start();
     started = true;
 }
 
 bool signals_taken(void)
 {
-    return LOAD(taken);
+    return LOAD(taken) || LOAD(awaited);
 }
 
 static struct sigaction *believed_action(int number)
@@ -95,11 +98,21 @@ static int set_mark_action(int number, const struct sigaction *action)
     return result;
 }
 
+static int pass_action_on(int number, const struct sigaction *action, struct sigaction *before)
+{
+    if (NEXT(sigaction)(number, action, before) != 0)
+        return -1;
+    sighandler_t shown = interrupt_follow(number, before ? before->sa_handler : SIG_DFL);
+    if (before && shown != before->sa_handler)
+        *before = (struct sigaction){.sa_handler = shown};
+    return 0;
+}
+
 EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *before)
 {
     struct sigaction *believed = believed_action(number);
     if (likely(!believed))
-        return NEXT(sigaction)(number, action, before);
+        return pass_action_on(number, action, before);
     struct sigaction previous = *believed;
     /* A child of vfork resets its handlers in our memory. */
     if (action && !sys_sandboxed && SYSCALL(getpid) != check_settings.pid)
@@ -122,12 +135,37 @@ static sighandler_t set_handler(int number, sighandler_t handler, unsigned flags
 
 EXPORT sighandler_t signal(int number, sighandler_t handler)
 {
-    return believed_action(number) ? set_handler(number, handler, SA_RESTART) : NEXT(signal)(number, handler);
+    return believed_action(number) ? set_handler(number, handler, SA_RESTART)
+                                   : interrupt_follow(number, NEXT(signal)(number, handler));
 }
+
+static void note_awaited(const sigset_t *set)
+{
+    if (options.signal && sigismember(set, (int)options.signal) == 1 && !EXCHANGE(awaited, true))
+        live_note_signal_taken();
+}
+
+/* A program can also take the signal with no handler, by blocking it and waiting for it. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): they are lists, and have their own */
+#define AWAITING_SET(function, parameters, arguments) \
+    DECLARE_NEXT(function)                            \
+    EXPORT int function parameters                    \
+    {                                                 \
+        note_awaited(set);                            \
+        return NEXT(function) arguments;              \
+    }
+
+/* clang-format off */
+AWAITING_SET(signalfd, (int descriptor, const sigset_t *set, int flags), (descriptor, set, flags))
+AWAITING_SET(sigwait, (const sigset_t *set, int *number), (set, number))
+AWAITING_SET(sigwaitinfo, (const sigset_t *set, siginfo_t *info), (set, info))
+AWAITING_SET(sigtimedwait, (const sigset_t *set, siginfo_t *info, const struct timespec *timeout), (set, info, timeout))
+/* clang-format on */
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* What `signal` means in strict ISO C. */
 EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler)
 {
     return believed_action(number) ? set_handler(number, handler, SA_RESETHAND | SA_NODEFER)
-                                   : NEXT(__sysv_signal)(number, handler);
+                                   : interrupt_follow(number, NEXT(__sysv_signal)(number, handler));
 }

@@ -7,7 +7,7 @@
 #include "os/base.h"
 
 void signals_start(void);
-/* Whether the program has installed a handler of its own for PHASE_SIGNAL. */
+/* Whether the program has installed a handler of its own for PHASE_SIGNAL, or waits for that signal. */
 bool signals_taken(void);
 
 #endif

@@ -89,11 +89,16 @@ ask() {
 }
 
 @test "a program that takes the signal gets it, and the user is told" {
-    start PHASE_SIGNAL=USR2 ./live_hosts takes_signal
-    wait_until grep -q "handles signal 12 itself" "$REPORT"
-    kill -USR2 "$pid"
-    wait_until grep -q handled output
-    expect_report '(events("notice") | length == 1) and events("live") == []'
+    for scene in takes_signal waits_for_signal "waits_for_signal signalfd"; do
+        # shellcheck disable=SC2086 # a scene may have arguments
+        start PHASE_SIGNAL=USR2 ./live_hosts $scene
+        wait_until grep -q "handles signal 12 itself" "$REPORT"
+        kill -USR2 "$pid"
+        wait $!
+        expect_equal "$(<output)" handled
+        expect_report '(events("notice") | length == 1) and events("live") == []'
+        rm ready
+    done
 }
 
 @test "the reporting thread does not keep a finished process alive" {

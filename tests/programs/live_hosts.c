@@ -9,6 +9,7 @@
 #include <stdbool.h>
 #include <sys/epoll.h>
 #include <sys/select.h>
+#include <sys/signalfd.h>
 #include <time.h>
 
 static void say_ready(void)
@@ -130,6 +131,23 @@ static void takes_signal(void)
     idle();
 }
 
+/* By a descriptor if there is an argument. */
+static void waits_for_signal(void)
+{
+    sigset_t set;
+    struct signalfd_siginfo info;
+    int number = SIGUSR2;
+    sigemptyset(&set);
+    sigaddset(&set, SIGUSR2);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    say_ready();
+    if (scene_arguments[0])
+        CHECK(read(signalfd(-1, &set, 0), &info, sizeof info) == sizeof info);
+    else
+        CHECK(sigwait(&set, &number) == 0);
+    on_signal(number);
+}
+
 enum { WAIT_MS = 400 };
 
 static struct timespec from_now(clockid_t clock)
@@ -209,5 +227,5 @@ static void main_thread_ends(void)
     pthread_exit(NULL);
 }
 
-SCENES(SCENE(idle), SCENE(blocks_signals), SCENE(server), SCENE(real_daemon), SCENE(takes_signal), SCENE(waits),
-       SCENE(main_thread_ends))
+SCENES(SCENE(idle), SCENE(blocks_signals), SCENE(server), SCENE(real_daemon), SCENE(takes_signal),
+       SCENE(waits_for_signal), SCENE(waits), SCENE(main_thread_ends))
