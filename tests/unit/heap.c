@@ -16,7 +16,7 @@ static void *take(struct heap *heap, size_t size)
     struct block block;
     bool taken = size <= SLOT_MAX ? heap_take(heap, class_of(size), &block)
                                   : large_take(heap, &(struct large_request){.size = size}, &block);
-    if (!taken)
+    if (!taken || !block.span)
         abort();
     return block_tag(block, size, 0);
 }

@@ -15,7 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { ROUNDS = 3 };
+enum { ROUNDS = 8 };
 
 static void *or_no_memory(void *block)
 {
