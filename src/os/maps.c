@@ -1,30 +1,9 @@
 #include "os/maps.h"
 
+#include "os/proc.h"
 #include "os/sys.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
-
-static bool read_text(struct vector *text)
-{
-    /* Not /proc/self, which is empty once the main thread has exited. */
-    int file = sys_open("/proc/thread-self/maps", O_RDONLY);
-    long got = -1;
-    while (file >= 0) {
-        if (text->bytes - text->count < PAGE) {
-            got = -1;
-            if (vector_grow(text, 1))
-                continue;
-            break;
-        }
-        got = SYSCALL(read, file, (char *)text->items + text->count, text->bytes - text->count - 1);
-        if (got <= 0)
-            break;
-        text->count += (size_t)got;
-    }
-    sys_close(file);
-    return got == 0 && text->count;
-}
 
 /* start-end perms offset device inode name */
 static struct mapping parse_line(char *line)
@@ -47,7 +26,8 @@ static struct mapping parse_line(char *line)
 bool maps_read(struct maps *maps)
 {
     *maps = (struct maps){0};
-    if (!read_text(&maps->text))
+    /* Not /proc/self, which is empty once the main thread has exited. */
+    if (!proc_read("/proc/thread-self/maps", &maps->text))
         return false;
     for (char *line = maps->text.items, *end; (end = strchr(line, '\n')); line = end + 1) {
         *end = '\0';

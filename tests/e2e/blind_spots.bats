@@ -10,12 +10,10 @@ load helpers
     expect_report 'lost_bytes == 100'
 }
 
-@test "a block held only by a disguised pointer, or by the kernel, looks lost" {
+@test "a block held only by a disguised pointer looks lost" {
     compile blind_spots
-    for scene in disguised held_by_kernel; do
-        checked ./blind_spots $scene
-        expect_report 'lost_bytes == 100'
-    done
+    checked ./blind_spots disguised
+    expect_report 'lost_bytes == 100'
 }
 
 @test "a process under its own seccomp filter goes unchecked, and says so" {

@@ -32,6 +32,11 @@ setup() {
     expect_report clean
 }
 
+@test "a pointer in an epoll set holds its block" {
+    checked ./leaks held_by_epoll
+    expect_report clean
+}
+
 @test "bytes are those that the program asked for, at every size" {
     for stacks in 16 off; do
         run -0 checked PHASE_STACKS=$stacks ./leaks sizes

@@ -1,6 +1,5 @@
 /* What a scan for pointers cannot get right. docs/guarantees.md lists them. */
 #include <stdint.h>
-#include <sys/epoll.h>
 
 #include "fixture.h"
 
@@ -21,12 +20,4 @@ static void disguised(void)
     word = ~(uintptr_t)make_block(100);
 }
 
-static void held_by_kernel(void)
-{
-    int ends[2];
-    struct epoll_event event = {.events = EPOLLIN, .data.ptr = make_block(100)};
-    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): deliberate */
-    CHECK(pipe(ends) == 0 && epoll_ctl(epoll_create1(0), EPOLL_CTL_ADD, ends[0], &event) == 0);
-}
-
-SCENES(SCENE(dangling), SCENE(disguised), SCENE(held_by_kernel))
+SCENES(SCENE(dangling), SCENE(disguised))

@@ -1,6 +1,7 @@
 /* Small leaks with known sizes, and the ways in which a process can end. */
 #include <errno.h>
 #include <signal.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 
 #include "fixture.h"
@@ -162,6 +163,14 @@ static void main_thread_ends_first(void)
     pthread_exit(NULL);
 }
 
+static void held_by_epoll(void)
+{
+    int ends[2];
+    struct epoll_event event = {.events = EPOLLIN, .data.ptr = make_block(100)};
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): deliberate */
+    CHECK(pipe(ends) == 0 && epoll_ctl(epoll_create1(0), EPOLL_CTL_ADD, ends[0], &event) == 0);
+}
+
 static void forks(void)
 {
     lose_small();
@@ -179,7 +188,7 @@ static void daemonizes(void)
     lose_big();
 }
 
-SCENES(SCENE(none), SCENE(one), SCENE(two), SCENE(reachable), SCENE(held_by_code), SCENE(cycle), SCENE(inlined),
-       SCENE(deep), SCENE(sizes), SCENE(secret), SCENE(retitles), SCENE(moves), SCENE(closes_everything), SCENE(fails),
-       SCENE(exits_at_once), SCENE(exits_quickly), SCENE(is_killed), SCENE(main_thread_ends_first), SCENE(forks),
-       SCENE(daemonizes))
+SCENES(SCENE(none), SCENE(one), SCENE(two), SCENE(reachable), SCENE(held_by_code), SCENE(held_by_epoll), SCENE(cycle),
+       SCENE(inlined), SCENE(deep), SCENE(sizes), SCENE(secret), SCENE(retitles), SCENE(moves),
+       SCENE(closes_everything), SCENE(fails), SCENE(exits_at_once), SCENE(exits_quickly), SCENE(is_killed),
+       SCENE(main_thread_ends_first), SCENE(forks), SCENE(daemonizes))

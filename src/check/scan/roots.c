@@ -259,6 +259,8 @@ void roots_each_private(const struct roots *roots, range_visitor *visit, void *c
         each_written(roots, ((const struct range *)registered.items)[i], SHARED, visit, context);
     if (roots->without_stacks)
         return;
+    uintptr_t held = (uintptr_t)roots->held_by_kernel.items;
+    visit((struct range){held, held + roots->held_by_kernel.count * sizeof held}, context);
     const uintptr_t *registers = roots->vantage->registers;
     visit((struct range){(uintptr_t)registers, (uintptr_t)(registers + SAVED_REGISTERS)}, context);
     for (const struct stopped_thread *thread = roots->threads; thread; thread = thread->next) {

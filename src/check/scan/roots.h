@@ -14,8 +14,9 @@ typedef void range_visitor(struct range range, void *context);
 struct roots {
     const struct vantage *vantage; /* of the scanning thread */
     const struct stopped_thread *threads;
-    bool without_stacks;    /* or registers */
-    size_t static_tls_size; /* then: how much under a thread's descriptor is not stack */
+    struct vector held_by_kernel; /* words */
+    bool without_stacks;          /* or registers */
+    size_t static_tls_size;       /* then: how much under a thread's descriptor is not stack */
     /* Set by roots_open. */
     struct maps maps;
     struct vector excluded;

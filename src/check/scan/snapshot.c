@@ -3,6 +3,7 @@
  * it. Where a copy cannot be made or trusted, the scan runs in place and the threads wait for it. */
 #include "check/scan/snapshot.h"
 
+#include "check/scan/epoll.h"
 #include "os/sys.h"
 
 #include <errno.h>
@@ -73,20 +74,27 @@ static bool census_of_copy(struct census *census, struct roots *roots, const str
     return received && !census->failure;
 }
 
+/* Ends with the world running. */
+static bool take_census(struct census *census, struct roots *roots, const struct census_request *request, bool by_copy)
+{
+    if (request->find_lost)
+        epoll_collect_words(&roots->held_by_kernel);
+    if (by_copy && roots->threads)
+        return census_of_copy(census, roots, request);
+    census_take(census, roots, request);
+    world_resume();
+    return true;
+}
+
 void snapshot_census(struct census *census, const struct vantage *vantage, const struct census_request *request)
 {
-    struct roots roots = {.vantage = vantage};
     /* At exit nobody is waiting to be served. */
-    for (bool copy = !request->at_exit;; copy = false) {
+    for (bool by_copy = !request->at_exit;; by_copy = false) {
+        struct roots roots = {.vantage = vantage};
         *census = (struct census){.failure = world_stop(&roots.threads)};
-        if (census->failure)
-            return;
-        if (!copy || !roots.threads) {
-            census_take(census, &roots, request);
-            world_resume();
-            return;
-        }
-        if (census_of_copy(census, &roots, request))
+        bool done = census->failure || take_census(census, &roots, request, by_copy);
+        vector_free(&roots.held_by_kernel);
+        if (done)
             return;
         vector_free(&census->groups);
     }

@@ -2,12 +2,10 @@
 
 #include "check/scan/resume.h"
 #include "os/lock.h"
-#include "os/meta.h"
+#include "os/proc.h"
 #include "os/sys.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -83,21 +81,16 @@ static bool signal_task(int id)
     return sys_signal_thread(id, SIGNAL_SETXID, resume_hint(id)) != -ESRCH;
 }
 
+static bool signal_if_new(int id, void *tasks)
+{
+    return id == SYSCALL(gettid) || find_task(tasks, id) || add_task(tasks, (struct task){id, !signal_task(id)});
+}
+
 /* Signals the threads that are not yet in `tasks`. Returns how many there were, or -1. */
 static long signal_new_tasks(struct vector *tasks)
 {
-    alignas(struct dirent64) char entries[4096];
-    int folder = sys_open("/proc/self/task", O_RDONLY | O_DIRECTORY), self = (int)SYSCALL(gettid);
-    long length = -1, found = 0;
-    while (folder >= 0 && found >= 0 && (length = SYSCALL(getdents64, folder, entries, sizeof entries)) > 0) {
-        for (long at = 0; at < length && found >= 0; at += ((struct dirent64 *)&entries[at])->d_reclen) {
-            int id = (int)strtol(((struct dirent64 *)&entries[at])->d_name, NULL, 10);
-            if (id && id != self && !find_task(tasks, id))
-                found = add_task(tasks, (struct task){id, !signal_task(id)}) ? found + 1 : -1;
-        }
-    }
-    sys_close(folder);
-    return length ? -1 : found;
+    size_t before = tasks->count;
+    return proc_each_number("/proc/self/task", signal_if_new, tasks) ? (long)(tasks->count - before) : -1;
 }
 
 /* Gone, a zombie, or one of io_uring's kernel workers. */
