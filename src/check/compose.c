@@ -110,12 +110,11 @@ static bool wants_colour(int descriptor)
            SYSCALL(ioctl, descriptor, TIOCGWINSZ, &window) == 0;
 }
 
-static char *render(const struct draft *draft, bool colour, size_t *length)
+static char *render(const struct draft *draft, bool json, bool colour, size_t *length)
 {
     if (!draft->report)
         return NULL;
-    return check_settings.json ? report_render_json(draft->report, length)
-                               : report_render_text(draft->report, colour, length);
+    return json ? report_render_json(draft->report, length) : report_render_text(draft->report, colour, length);
 }
 
 static void write_line(int descriptor, const char *text)
@@ -129,15 +128,17 @@ void compose_deliver(struct draft *draft, bool dying)
 {
     char error[PATH_MAX + 128] = "";
     size_t length = 0;
-    char *text = check_settings.report_path ? render(draft, false, &length) : NULL;
-    bool delivered = text && sink_write_file(text, length, error, sizeof error);
+    char *text = check_settings.report_path ? render(draft, check_settings.json, false, &length) : NULL;
+    int failure = text ? sink_write_file(text, length, error, sizeof error) : -ENOMEM;
     free(text);
-    int descriptor = delivered ? -1 : sink_stderr(dying);
+    /* We have outlived the command. Nobody awaits a report any more, but a death needs its reason. */
+    bool abandoned = check_settings.under_command && failure == -ENOENT;
+    int descriptor = !failure || (abandoned && !dying) ? -1 : sink_stderr(dying);
     if (descriptor < 0)
         return;
-    if (*error)
+    if (*error && !abandoned)
         write_line(descriptor, error);
-    text = render(draft, wants_colour(descriptor), &length);
+    text = render(draft, check_settings.json && !check_settings.under_command, wants_colour(descriptor), &length);
     if (text)
         sink_write(descriptor, text, length);
     else

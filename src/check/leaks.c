@@ -174,6 +174,7 @@ static void write_report(struct leak_check *check, const struct census *census)
     if (draft.report && census->failure) {
         report_set_message(draft.report, census->failure);
     } else if (draft.report) {
+        report_set_message(draft.report, check->message);
         add_groups(&draft, &census->groups);
         if (check_settings.usage)
             usage_report(&draft);

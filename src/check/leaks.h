@@ -7,7 +7,8 @@
 struct leak_check {
     const struct vantage *vantage;
     bool at_exit;
-    bool only_if_leaks; /* write nothing when there is nothing wrong */
+    bool only_if_leaks;  /* write nothing when there is nothing wrong */
+    const char *message; /* may be NULL */
     /* Also gets the report, as JSON; may be NULL. */
     void (*copy_to)(const char *text, size_t length, void *argument);
     void *argument;

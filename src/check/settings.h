@@ -13,6 +13,7 @@ struct check_settings {
     bool json;
     bool go_on;              /* after a fault is reported */
     bool live_reports;       /* a helper thread may write them */
+    bool under_command;      /* `phase run` or `phase oom` reads the report file */
     const char *report_path; /* NULL for standard error */
     char *const *arguments;
     char program[256]; /* a copy of its base name: servers write their status over the arguments */

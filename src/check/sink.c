@@ -1,6 +1,7 @@
 #include "check/sink.h"
 
 #include "check/settings.h"
+#include "os/report_file.h"
 #include "os/sys.h"
 
 #include <errno.h>
@@ -75,56 +76,9 @@ void sink_after_fork_in_child(void)
     first_stderr.descriptor = -1;
 }
 
-static bool expand_path(char *path, size_t size)
+static int open_file(char path[PATH_MAX])
 {
-    size_t length = 0;
-    for (const char *at = check_settings.report_path; *at && length < size; at++) {
-        if (at[0] == '%' && at[1] == 'p')
-            length += (size_t)snprintf(path + length, size - length, "%ld", SYSCALL(getpid));
-        else if (at[0] == '%' && at[1] == 'e')
-            length += (size_t)snprintf(path + length, size - length, "%s", check_settings.program);
-        else
-            path[length++] = *at;
-        at += at[0] == '%' && at[1] && strchr("pe%", at[1]);
-    }
-    path[min_size(length, size - 1)] = '\0';
-    return length < size;
-}
-
-static bool in_shared_folder(char *path)
-{
-    struct stat folder = {0};
-    char *slash = strrchr(path, '/');
-    if (slash)
-        *slash = '\0';
-    SYSCALL(stat, !slash ? "." : *path ? path : "/", &folder);
-    if (slash)
-        *slash = '/';
-    return folder.st_mode & (S_IWOTH | S_IWGRP);
-}
-
-/* Whether someone else may have put this link or file in our way. */
-static bool is_planted(char *path, const struct stat *status)
-{
-    bool foreign = status->st_uid != (uid_t)SYSCALL(geteuid) && status->st_uid != 0;
-    return (foreign || (S_ISREG(status->st_mode) && status->st_nlink > 1)) && in_shared_folder(path);
-}
-
-/* Returns a descriptor, or a negative errno; -EMLINK stands for a planted file. */
-static int open_file(char *path, size_t size)
-{
-    enum { FLAGS = O_WRONLY | O_APPEND | O_CREAT | O_NONBLOCK };
-    struct stat status = {0};
-    if (!expand_path(path, size))
-        return -ENAMETOOLONG;
-    int file = sys_open(path, FLAGS | O_NOFOLLOW);
-    if (file == -ELOOP && SYSCALL(lstat, path, &status) == 0)
-        return is_planted(path, &status) ? -EMLINK : sys_open(path, FLAGS);
-    if (file >= 0 && SYSCALL(fstat, file, &status) == 0 && is_planted(path, &status)) {
-        sys_close(file);
-        return -EMLINK;
-    }
-    return file;
+    return report_file_open(path, check_settings.report_path, (int)SYSCALL(getpid), check_settings.program);
 }
 
 static void reopen_stderr(void)
@@ -141,7 +95,7 @@ void sink_keep_file_open(void)
     if (*stderr_path && !sys_sandboxed && !is_held(&first_stderr))
         reopen_stderr();
     if (check_settings.report_path && !sys_sandboxed && !is_held(&kept_file)) {
-        int file = open_file(path, sizeof path);
+        int file = open_file(path);
         hold(&kept_file, file);
         sys_close(file);
     }
@@ -157,19 +111,17 @@ int sink_write(int descriptor, const char *text, size_t length)
     return error;
 }
 
-bool sink_write_file(const char *text, size_t length, char *error, size_t error_size)
+int sink_write_file(const char *text, size_t length, char *error, size_t error_size)
 {
     char path[PATH_MAX] = "the report file";
     /* By name first, so that the file can be rotated. */
-    int file = sys_sandboxed ? -EPERM : open_file(path, sizeof path), result = file;
+    int file = sys_sandboxed ? -EPERM : open_file(path), result = file;
     if (file >= 0 || (sys_sandboxed ? kept_file.descriptor >= 0 : is_held(&kept_file)))
         result = sink_write(file >= 0 ? file : kept_file.descriptor, text, length);
     sys_close(file);
     if (result)
-        snprintf(error, error_size, "cannot write to %s: %s", path,
-                 result == -EMLINK ? "it is another user's link or file, in a shared folder"
-                                   : strerrordesc_np(-result));
-    return !result;
+        snprintf(error, error_size, "cannot write to %s: %s", path, report_file_error(result));
+    return result;
 }
 
 static bool looks_like_a_log(int descriptor)

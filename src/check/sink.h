@@ -14,8 +14,8 @@ void sink_keep_file_open(void);
 
 /* The rest is for own work. */
 
-/* Appends one whole report. On failure, puts the cause in `error`. */
-bool sink_write_file(const char *text, size_t length, char *error, size_t error_size);
+/* Appends one whole report. On failure, returns a negative errno and puts the cause in `error`. */
+int sink_write_file(const char *text, size_t length, char *error, size_t error_size);
 /* The descriptor for standard error, or -1 if writing to it might damage the program's data. `dying` takes that risk,
  * as glibc does. */
 int sink_stderr(bool dying);

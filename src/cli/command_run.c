@@ -3,10 +3,8 @@
  * Every process writes JSON to the inbox. Faults and live reports are shown as they arrive; exit reports are merged and
  * shown at the end. When the user asks for a file or for JSON, each report also goes there as the library wrote it. */
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -16,8 +14,16 @@
 #include "cli/mark.h"
 #include "cli/obstacle.h"
 #include "cli/view.h"
+#include "os/report_file.h"
+#include "os/sys.h"
 
-enum { KEY_NO_LISTEN = 256, STATUS_OUR_FAILURE = 125, LAST_REPORT_MS = 10000, STRAGGLERS_MS = 200 };
+enum {
+    KEY_NO_LISTEN = 256,
+    STATUS_OUR_FAILURE = 125,
+    LAST_REPORT_MS = 10000,
+    STRAGGLERS_MS = 200,
+    LAST_SURVIVORS_SHOWN = 3
+};
 
 struct run {
     struct launch launch;
@@ -28,8 +34,8 @@ struct run {
     struct gathering gathering;
     struct loader loader;
     size_t events_shown;
-    bool started;     /* the program's own process has reported */
-    bool interrupted; /* the live reports from now on are shown at the end */
+    bool started; /* the program's own process has reported */
+    bool ended;   /* the live reports from now on are shown at the end */
 };
 
 static error_t parse(int key, char *value, struct argp_state *state)
@@ -48,7 +54,7 @@ static void parse_arguments(struct run *run, int argc, char **argv)
 {
     const struct argp argp = {
         .options = (const struct argp_option[]){{"no-listen", KEY_NO_LISTEN, NULL, 0,
-                                                 "Add no thread and no process group to the program, and give up "
+                                                 "Add no thread and no signal handler to the program, and give up "
                                                  "`phase mark` and the report on interruption",
                                                  0},
                                                 {0}},
@@ -70,30 +76,6 @@ static bool shows_text(const struct run *run)
     return run->launch.options.report[0] || run->launch.options.format == FORMAT_TEXT;
 }
 
-static int open_destination(const char *pattern, const struct report_process *process)
-{
-    struct buffer path = {0};
-    for (const char *at = pattern; *at; at++) {
-        bool is_code = at[0] == '%' && at[1] && strchr("pe%", at[1]);
-        at += is_code;
-        if (is_code && *at == 'p')
-            buffer_format(&path, "%d", process->pid);
-        else if (is_code && *at == 'e')
-            buffer_put(&path, process->program ? basename(process->program) : "unknown");
-        else
-            buffer_add(&path, at, 1);
-    }
-    /* In a shared folder, another user's link could point at any file of ours. */
-    struct stat link;
-    bool trusted = lstat(buffer_text(&path), &link) == 0 && (link.st_uid == geteuid() || link.st_uid == 0);
-    int descriptor =
-        open(buffer_text(&path), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | (trusted ? 0 : O_NOFOLLOW), DEFFILEMODE);
-    int error = errno;
-    buffer_free(&path);
-    errno = error;
-    return descriptor;
-}
-
 /* Sends a report where PHASE_REPORT and PHASE_FORMAT would have. After a failure, standard error has it all. */
 static void relay(struct run *run, const struct report *report)
 {
@@ -109,14 +91,17 @@ static void relay(struct run *run, const struct report *report)
         cli_write(STDERR_FILENO, &text.out);
         return;
     }
-    int descriptor = open_destination(options->report, &report->process);
-    if (descriptor < 0 || !cli_write(descriptor, &text.out)) {
-        cli_say("cannot write %s: %s; reports go to standard error", options->report, strerror(errno));
+    char path[PATH_MAX];
+    const struct report_process *process = &report->process;
+    int file = report_file_open(path, options->report, process->pid,
+                                process->program ? basename(process->program) : "unknown");
+    int error = file < 0 ? file : text.out.failed ? -ENOMEM : sys_write_all(file, text.out.bytes, text.out.length);
+    if (error) {
+        cli_say("cannot write %s: %s; reports go to standard error", path, report_file_error(error));
         options->report[0] = '\0';
         options->format = FORMAT_TEXT;
     }
-    if (descriptor >= 0)
-        close(descriptor);
+    sys_close(file);
     buffer_free(&text.out);
 }
 
@@ -133,7 +118,7 @@ static void take_report(void *context, struct report *report)
     }
     relay(run, report);
     struct text text = view_new_text(run->top, STDERR_FILENO);
-    if (report->event == REPORT_LIVE && !run->interrupted && !run->launch.options.report[0])
+    if (report->event == REPORT_LIVE && !report->message && !run->ended && !run->launch.options.report[0])
         text_report(&text, report);
     bool is_urgent = report_is_fault(report->event) || report->event == REPORT_NOTICE;
     gather_report(&run->gathering, report);
@@ -146,21 +131,34 @@ static void take_report(void *context, struct report *report)
     buffer_free(&text.out);
 }
 
-/* The answers are dropped, since the same reports arrive in the inbox. */
+/* A pid may have been used again, or be from another namespace. */
+static bool is_ours(pid_t pid)
+{
+    enum { ENVIRONMENT_MAX = 1 << 24 };
+    char *path = cli_format("/proc/%d/environ", pid);
+    const char *inbox = getenv("PHASE_REPORT");
+    struct buffer variables = {0};
+    bool ours = inbox && buffer_add_file(&variables, path, ENVIRONMENT_MAX) &&
+                memmem(variables.bytes, variables.length, inbox, strlen(inbox));
+    buffer_free(&variables);
+    free(path);
+    return ours;
+}
+
+/* For the processes that outlive the program. Asking also waits for one that is writing its last report. The answers
+ * are dropped, since the same reports arrive in the inbox. */
 static void ask_for_last_reports(struct run *run)
 {
-    run->interrupted = true;
     struct buffer pids = {0};
     gather_list_running(&run->gathering, &pids);
     int64_t deadline = cli_now_ms() + LAST_REPORT_MS;
     for (size_t i = 0; i < BUFFER_COUNT(&pids, int) && cli_now_ms() < deadline; i++) {
-        pid_t pid = BUFFER_ITEMS(&pids, int)[i];
-        if (getpgid(pid) != run->job.pid || !mark_is_listening(pid))
-            continue;
         struct buffer answer = {0};
-        const char *problem = mark_request(pid, (int)(deadline - cli_now_ms()), &answer);
-        if (problem)
-            cli_say("no live report from process %d: %s", pid, problem);
+        pid_t pid = BUFFER_ITEMS(&pids, int)[i];
+        if (is_ours(pid) && !mark_request(pid, (int)(deadline - cli_now_ms()), &answer)) {
+            inbox_read(&run->loader);
+            gather_end_process(&run->gathering, pid, "it is still running");
+        }
         buffer_free(&answer);
     }
     buffer_free(&pids);
@@ -179,17 +177,16 @@ static bool any_still_running(const struct run *run)
 
 static void follow(struct run *run)
 {
-    for (enum job_news news = JOB_RUNNING; news != JOB_ENDED;) {
-        news = job_wait(&run->job);
+    while (job_wait(&run->job))
         inbox_read(&run->loader);
-        if (news == JOB_INTERRUPTED && !run->interrupted)
-            ask_for_last_reports(run);
-    }
+    inbox_read(&run->loader);
+    run->ended = true;
     /* A child that nobody waited for may be in the middle of its check. */
     for (int64_t deadline = cli_now_ms() + STRAGGLERS_MS; any_still_running(run) && cli_now_ms() < deadline;) {
         usleep(10000);
         inbox_read(&run->loader);
     }
+    ask_for_last_reports(run);
     inbox_remove();
     inbox_drain(&run->loader);
 }
@@ -219,6 +216,9 @@ static void show_result(const struct run *run)
 {
     struct text text = view_new_text(run->top, STDERR_FILENO);
     const struct report *merged = run->gathering.merged;
+    /* In a first live report every block is a survivor, and they would push the leaks off the screen. */
+    if (merged && merged->event == REPORT_LIVE && run->top == TEXT_RECORDS_SHOWN)
+        text.top_survivors = LAST_SURVIVORS_SHOWN;
     if (run->launch.options.report[0] && merged) {
         view_put_events(&text, &run->gathering, run->events_shown);
         text_heading(&text, merged);
@@ -238,7 +238,6 @@ int command_run(int argc, char **argv)
     parse_arguments(&run, argc, argv);
     const struct options *options = &run.launch.options;
     launch_prepare(&run.launch, inbox_open());
-    run.launch.own_group = !run.no_listen;
     if (!run.no_listen && !options->signal && !options->interval_ms)
         launch_set_variable("PHASE_INTERVAL", "request");
     run.obstacle = obstacle_to_preloading(run.launch.command[0]);

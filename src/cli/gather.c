@@ -125,7 +125,11 @@ void gather_end_process(struct gathering *gathering, int pid, const char *reason
     if (!process)
         return;
     if (process->live && process->start) {
-        char *hint = cli_format("process %d is shown by its last live report: %s", pid, reason);
+        const struct report *live = process->live;
+        char *hint = cli_format("%s had no exit check, so its last live report is shown: %s",
+                                live->process.program ? live->process.program : "a process",
+                                live->message ? live->message : reason);
+        process->live->message = NULL;
         report_add_hint(process->live, hint);
         free(hint);
     }

@@ -9,13 +9,14 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "os/report_file.h"
 
 static char *folder, *path;
 static int descriptor = -1;
 static struct buffer unread;
 
-/* The file has a folder of its own, so that a process which outlives us cannot make it again and reports to its
- * standard error instead. A child that changes user can write to it, but only by knowing its random name. */
+/* The file has a folder of its own, so that a process which outlives us cannot make it again. A child that
+ * changes user can write to it, but only by knowing its random name. */
 const char *inbox_open(void)
 {
     char parent[PATH_MAX];
@@ -23,9 +24,9 @@ const char *inbox_open(void)
     folder = cli_format("%s/phase-XXXXXX", wanted && realpath(wanted, parent) ? parent : P_tmpdir);
     if (!mkdtemp(folder))
         cli_fail("cannot make %s: %s", folder, strerror(errno));
-    path = cli_format("%s/XXXXXX", folder);
+    path = cli_format("%s/XXXXXX" REPORT_FILE_OF_COMMAND, folder);
     (void)atexit(inbox_remove);
-    descriptor = mkostemp(path, O_CLOEXEC);
+    descriptor = mkostemps(path, sizeof REPORT_FILE_OF_COMMAND - 1, O_CLOEXEC);
     if (descriptor < 0 || fchmod(descriptor, 0622) != 0 || chmod(folder, 0711) != 0)
         cli_fail("cannot make %s: %s", path, strerror(errno));
     return path;

@@ -60,11 +60,6 @@ static pid_t find_listener(pid_t pid)
     return found;
 }
 
-bool mark_is_listening(pid_t pid)
-{
-    return find_listener(pid) != 0;
-}
-
 static const char *wait_for_input(const struct exchange *exchange, int descriptor)
 {
     for (;;) {

@@ -10,7 +10,6 @@
 
 #include "report/buffer.h"
 
-bool mark_is_listening(pid_t pid);
 /* Appends the JSON to `answer` and returns NULL, or returns why there is none. */
 const char *mark_request(pid_t pid, int timeout_ms, struct buffer *answer);
 

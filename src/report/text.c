@@ -128,17 +128,18 @@ void text_list(struct text *text, const struct report *report, enum report_list 
 {
     const struct report_record *records = report_records(report, list);
     size_t count = report_count(report, list);
+    size_t top = list == REPORT_SURVIVORS && text->top_survivors ? text->top_survivors : text->top;
     struct report_record rest = {0};
     for (size_t i = 0; i < count; i++) {
-        if (i < text->top)
+        if (i < top)
             put_record(text, list, &records[i], i + 1);
         else
             report_record_sum(&rest, &records[i]);
     }
-    if (count <= text->top)
+    if (count <= top)
         return;
     put(text, "\n... and ");
-    text_number(text, count - text->top);
+    text_number(text, count - top);
     put(text, " more, with ");
     text_amount(text, rest.bytes, rest.blocks);
     buffer_format(&text->out, ". To see all: %s\n", text->see_rest);

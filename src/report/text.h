@@ -10,6 +10,7 @@ struct text {
     struct buffer out;
     bool colour;
     size_t top;           /* records shown of each list */
+    size_t top_survivors; /* the same for survivors; 0 for `top` */
     const char *see_rest; /* how to see the others */
 };
 

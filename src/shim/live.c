@@ -13,6 +13,7 @@
 #include "shim/start.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -21,7 +22,7 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
-enum { LOOK_AROUND_MS = 1000, SEND_PATIENCE_S = 10 };
+enum { LOOK_AROUND_MS = 1000, SEND_PATIENCE_S = 10, LAST_REPORT_MS = 10000 };
 
 /* Its stack is ours, and is used again. To take one from glibc's cache is to free its last user's thread-local blocks,
  * and in a child of fork that thread may have vanished half way through freeing them itself. */
@@ -38,7 +39,12 @@ static bool report_requested, exiting, stopping, told_of_taken;
 struct asker {
     int pid;
     unsigned token;
+    const char *ending; /* what is about to end the process, or NULL */
 };
+
+static const char *ending;
+static int ending_signal;
+static uint32_t last_report_written;
 
 static void poke(void)
 {
@@ -50,6 +56,23 @@ void live_request_report(void)
 {
     if (!EXCHANGE(report_requested, true))
         poke();
+}
+
+bool live_request_last_report(const char *reason, int number)
+{
+    if (sys_sandboxed || !LOAD(helper_id) || LOAD(exiting) || SYSCALL(getpid) != check_settings.pid)
+        return false;
+    STORE(ending_signal, number);
+    STORE_RELEASE(ending, reason); /* pairs with the helper's load, and publishes the signal */
+    poke();
+    return true;
+}
+
+void live_await_last_report(void)
+{
+    uint64_t deadline = sys_milliseconds() + LAST_REPORT_MS;
+    while (!LOAD(last_report_written) && LOAD(helper_id) && sys_milliseconds() < deadline)
+        sys_wait(&last_report_written, 0, LOOK_AROUND_MS);
 }
 
 void live_note_signal_taken(void)
@@ -103,8 +126,10 @@ static void *write_report(void *argument)
     sink_isolate_thread();
     vantage_take(&vantage);
     lsan_prepare_check();
-    leaks_check(
-        &(struct leak_check){.vantage = &vantage, .copy_to = asker->token ? send_to_asker : NULL, .argument = asker});
+    leaks_check(&(struct leak_check){.vantage = &vantage,
+                                     .message = asker->ending,
+                                     .copy_to = asker->token ? send_to_asker : NULL,
+                                     .argument = asker});
     return NULL;
 }
 
@@ -145,6 +170,16 @@ static void report(struct asker asker)
         pthread_join(worker.handle, NULL);
     else
         compose_message(REPORT_UNCHECKED, "a thread for the live report cannot be started");
+}
+
+static void report_last(void)
+{
+    report((struct asker){.ending = LOAD(ending)});
+    STORE(exiting, true); /* a later report could be cut off half way */
+    STORE(last_report_written, 1);
+    sys_wake(&last_report_written, INT_MAX);
+    if (LOAD(ending_signal))
+        SYSCALL(kill, check_settings.pid, LOAD(ending_signal));
 }
 
 /* A process lasts until its last thread ends, and that must not be ours. An ended main thread stays listed, but has no
@@ -190,8 +225,10 @@ static void *listen_for_requests(void *unused)
             marked = false;
         }
         tell_if_taken();
+        if (LOAD_ACQUIRE(ending) && !LOAD(last_report_written))
+            report_last();
         if (EXCHANGE(report_requested, false) || asked || marked || sys_milliseconds() >= tick) {
-            report((struct asker){info.si_pid, asked ? (unsigned)info.si_int : 0});
+            report((struct asker){.pid = info.si_pid, .token = asked ? (unsigned)info.si_int : 0});
             tick = sys_milliseconds() >= tick ? next_tick() : tick;
         }
         if (number < 0 && is_last_thread())
@@ -208,6 +245,8 @@ void live_start(void)
         return;
     helper_id = 0;
     stopping = report_requested = false;
+    ending = NULL;
+    last_report_written = 0;
     if (sys_sandboxed)
         return;
     if (!start_thread(&helper, listen_for_requests, NULL)) {
@@ -224,10 +263,16 @@ void live_stop_reporting(void)
     tell_if_taken();
 }
 
-void live_stop_listening(void)
+bool live_stop_listening(void)
 {
-    if (!LOAD(helper_id) || SYSCALL(getpid) != check_settings.pid || EXCHANGE(stopping, true))
-        return;
+    int thread = (int)LOAD(helper_id);
+    if (!thread || SYSCALL(getpid) != check_settings.pid || EXCHANGE(stopping, true))
+        return false;
     poke();
     pthread_join(helper.handle, NULL);
+    /* The kernel wakes a joiner a moment before it forgets the thread; under a tracer, longer. */
+    uint64_t deadline = sys_milliseconds() + LOOK_AROUND_MS;
+    while (SYSCALL(tgkill, check_settings.pid, thread, 0) == 0 && sys_milliseconds() < deadline)
+        SYSCALL(sched_yield);
+    return true;
 }

@@ -37,6 +37,10 @@ await_ready() {
     wait_until grep -q 'ready [0-9]' out && grep -o 'ready [0-9]*' out | cut -d' ' -f2
 }
 
+is_stopped() {
+    [[ $(ps -o stat= -p "$1") == T* ]]
+}
+
 # finish: waits for the background command, and leaves its status in $status.
 # shellcheck disable=SC2034
 finish() {

@@ -7,17 +7,6 @@ setup() {
     cd "$BATS_TEST_TMPDIR" && compile command_scenes
 }
 
-# Starts a shell command on a terminal of its own. What is written to descriptor 5 is typed there.
-on_terminal() {
-    mkfifo keys
-    exec 5<>keys
-    in_background env --default-signal=INT,QUIT,TSTP NO_COLOR=1 SHELL=/bin/sh script -qfec "$1" /dev/null <keys
-}
-
-is_stopped() {
-    [[ $(ps -o stat= -p "$1") == T* ]]
-}
-
 @test "run names a leak's line, and leaves the streams and the status alone" {
     run -0 --separate-stderr phase run ./command_scenes leak
     [[ $output == "" && $stderr == *"> lose_name at $(line_of command_scenes.c 'the lost name')"* ]]
@@ -81,6 +70,7 @@ is_stopped() {
 }
 
 @test "--report does not follow another user's link" {
+    chmod 1777 .
     touch precious
     ln -s precious planted
     chown -h nobody planted 2>/dev/null || skip "only root can give a link to another user"
@@ -116,61 +106,6 @@ is_stopped() {
     cp "$BUILD/phase" "$LIBRARY" 'my tools'
     run -0 'my tools/phase' run ./command_scenes leak
     [[ $output == *lose_name* ]]
-}
-
-@test "run passes signals on" {
-    in_background "$BUILD/phase" run ./command_scenes await_signal
-    await_ready
-    kill -USR1 "$background"
-    finish
-    expect_equal "$status" "$(kill -l USR1)"
-}
-
-@test "terminated, run gets a live report and then dies by the same signal" {
-    in_background "$BUILD/phase" run ./command_scenes leak_and_wait
-    await_ready
-    kill -TERM "$background"
-    finish
-    expect_equal "$status" 143
-    expect_in_order "$(cat err)" "live report: 25 bytes in 1 block leaked" lose_name "killed by signal 15"
-}
-
-@test "Ctrl-C at a terminal gets a live report from a script's child" {
-    on_terminal "exec '$BUILD/phase' run -- sh -c './command_scenes leak_and_wait; true'"
-    await_ready
-    printf '\003' >&5
-    finish
-    expect_equal "$status" 130
-    expect_in_order "$(cat out)" "live report" lose_name
-}
-
-@test "a program under run can read the terminal, and gives it back" {
-    on_terminal "'$BUILD/phase' run -- sed 's/^/got /; q'; read -r word; echo \"then \$word\""
-    printf 'one\ntwo\n' >&5
-    finish
-    expect_in_order "$(cat out)" "got one" "then two"
-}
-
-@test "Ctrl-Z stops the program, and fg resumes it" {
-    on_terminal "bash --norc +o history -i"
-    echo "'$BUILD/phase' run ./command_scenes leak_and_wait" >&5
-    pid=$(await_ready)
-    printf '\032' >&5
-    wait_until grep -q Stopped out
-    is_stopped "$pid"
-    echo 'fg' >&5
-    is_running() { ! is_stopped "$1"; }
-    wait_until is_running "$pid"
-    printf '\003' >&5
-    wait_until grep -q lose_name out
-    echo exit >&5
-    finish
-}
-
-@test "--no-listen adds no thread and no process group" {
-    run -0 --separate-stderr phase run --no-listen -- sh -c 'ps -o nlwp=,pgid= -p $$; true'
-    read -r threads group <<<"$output"
-    expect_equal "$threads $group" "1 $(ps -o pgid= -p $$ | tr -d ' ')"
 }
 
 @test "mark prints a live report, and the process goes on" {

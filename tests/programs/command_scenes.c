@@ -1,4 +1,5 @@
 /* Small programs for the `phase` command to run. */
+#include <sched.h>
 #include <signal.h>
 #include <sys/wait.h>
 
@@ -69,6 +70,46 @@ static void await_signal(void)
 {
     signal(SIGHUP, exit_with_signal);
     signal(SIGUSR1, exit_with_signal);
+    leak_and_wait();
+}
+
+static void count_signal(int number)
+{
+    CHECK(write(STDOUT_FILENO, number == SIGUSR1 ? "1" : "2", 1) == 1);
+}
+
+static void count_signals(void)
+{
+    /* Each in turn, with none nested in another. */
+    struct sigaction action = {.sa_handler = count_signal};
+    sigfillset(&action.sa_mask);
+    sigaction(SIGUSR1, &action, NULL);
+    sigaction(SIGUSR2, &action, NULL);
+    leak_and_wait();
+}
+
+static void exit_on_term(void)
+{
+    struct sigaction before;
+    CHECK(sigaction(SIGTERM, NULL, &before) == 0 && before.sa_handler == SIG_DFL);
+    CHECK(signal(SIGTERM, exit_with_signal) == SIG_DFL);
+    leak_and_wait();
+}
+
+/* Ending while it holds a lock of the heap's is the hard case. */
+static void leak_and_churn(void)
+{
+    lose_name();
+    scrub_stack();
+    announce("ready");
+    for (;;)
+        free(make_block(64 << 20));
+}
+
+static void unshare_often(void)
+{
+    for (int i = 0; i < 200; i++)
+        CHECK(unshare(CLONE_THREAD) == 0); /* does nothing, but only in a process with one thread */
     leak_and_wait();
 }
 
@@ -144,4 +185,5 @@ void free(void *block)
 #endif
 
 SCENES(SCENE(clean), SCENE(leak), SCENE(free_twice), SCENE(killed), SCENE(leak_and_wait), SCENE(await_signal),
-       SCENE(error_paths), SCENE(error_paths_in_child), SCENE(hangs_on_failure))
+       SCENE(count_signals), SCENE(exit_on_term), SCENE(leak_and_churn), SCENE(unshare_often), SCENE(error_paths),
+       SCENE(error_paths_in_child), SCENE(hangs_on_failure))
