@@ -137,7 +137,7 @@ uint32_t origin_relabel(uint32_t id, struct labels labels)
         return words[0];
     struct stack_key key;
     memcpy(key.units, words, sizeof words);
-    key.count = sizeof words / sizeof *key.units;
+    key.count = sizeof words / (sizeof *key.units);
     key.depth = 0;
     key.cut = key.wide = false;
     key.labelled = true;
