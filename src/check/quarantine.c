@@ -23,7 +23,7 @@ struct ring {
 
 static struct ring rings[QUARANTINE_LOCKS];
 
-/* A guarded block's pages are protected instead. */
+/* How much is checked. A guarded block's pages are protected instead. */
 static size_t poisoned_size(const struct inmate *inmate)
 {
     return inmate->block.span->guarded ? 0 : min_size(inmate->history.size, POISON_MAX);
@@ -80,10 +80,10 @@ static void seal(const struct inmate *inmate)
         char *kept_end = (char *)align_up((uintptr_t)inmate->start + poisoned_size(inmate), PAGE);
         region_purge(kept_end, (size_t)(block.span->base + block.span->pages * PAGE - kept_end));
     }
+    /* A guarded block too: a pointer left in it would come back in a later block, and look like an escape. */
+    poison_write(inmate->start, min_size(inmate->history.size, POISON_MAX));
     if (block.span->guarded)
         guard_seal(block.span);
-    else
-        poison_write(inmate->start, poisoned_size(inmate));
 }
 
 void quarantine_add(struct heap *self, struct block block, uint32_t freed)

@@ -93,8 +93,8 @@ static void label(struct order *order, uint16_t phase_name)
     if (likely(!order->form && !locals.ignoring && !phase_name))
         return;
     if (order->form && !LOAD(any_new))
-STORE(any_new, true);
-struct labels labels = origin_labels(order->origin), before = labels;
+        STORE(any_new, true);
+    struct labels labels = origin_labels(order->origin), before = labels;
     labels.flags |= (locals.ignoring ? ORIGIN_IGNORED : 0) | (check_settings.debug ? order->form : 0);
     if (check_settings.usage && phase_name)
         labels.name = phase_name;
@@ -223,8 +223,8 @@ static const char *const form_names[][2] = {{"malloc", "free or realloc"}, {"new
 
 static void check_form(struct block block, uint8_t form, struct caller caller)
 {
-if (!form && !LOAD(any_new))
-return;
+    if (!form && !LOAD(any_new))
+        return;
     uint8_t made = origin_labels(block_origin(block)).flags & (ORIGIN_NEW | ORIGIN_NEW_ARRAY);
     if (likely(made == form) || form == FORM_UNKNOWN || !origin_stack(block_origin(block)))
         return;
@@ -248,6 +248,8 @@ void route_free(struct block block, uint32_t freed, uint8_t form, struct caller 
 {
     const struct heap *heap = LOAD(block.span->heap);
     if (unlikely(block.span->own)) {
+        if (check_settings.debug) /* its memory may go to the program, where old pointers look like escapes */
+            poison_write(block_start(block), block_size(block));
         heap_free(NULL, block);
         return;
     }
