@@ -7,7 +7,6 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#define STATIC_TLS_MAX (16 * MIB)
 enum { ESCAPES_SHOWN_MAX = 32 };
 
 struct escape {
@@ -74,30 +73,12 @@ static void report_escape(struct escape *escape, uint16_t name, size_t unshown)
         fault_report(&escape->fault, "thread-local or mapped memory still points to it, at %#zx", escape->place);
 }
 
-static int note_tls(struct dl_phdr_info *module, size_t size, void *lowest)
-{
-    uintptr_t block = size >= sizeof *module ? (uintptr_t)module->dlpi_tls_data : 0;
-    /* A library opened later keeps its variables in a block of the heap instead. */
-    if (block && block < *(uintptr_t *)lowest && cpu_thread_pointer() - block < STATIC_TLS_MAX)
-        *(uintptr_t *)lowest = block;
-    return 0;
-}
-
-static size_t static_tls_size(void)
-{
-    uintptr_t lowest = cpu_thread_pointer();
-    own_hold_off_fork();
-    dl_iterate_phdr(note_tls, &lowest);
-    own_allow_fork();
-    return cpu_thread_pointer() - lowest;
-}
-
 static void run_search(void *argument)
 {
     const struct errand *errand = argument;
     struct searcher searcher = {.search = errand->search};
     struct roots roots = {.vantage = errand->vantage, .without_stacks = true};
-    roots.static_tls_size = static_tls_size();
+
     if (world_stop(&roots.threads))
         return;
     if (!roots_open(&roots)) {

@@ -1,6 +1,6 @@
 # The `phase` command. It shares the library's report and option objects, and keeps glibc's malloc.
 CLI_OBJECTS := $(patsubst src/%.c,$(BUILD)/%.o,$(wildcard src/cli/*.c)) $(BUILD)/cli/assets.o
-CLI_SHARED_OBJECTS := $(filter $(addprefix $(BUILD)/library/,report/% shim/options% os/report_file.o os/sys.o), \
+CLI_SHARED_OBJECTS := $(filter $(addprefix $(BUILD)/library/,report/% shim/options% os/loader.o os/report_file.o os/sys.o), \
 	$(LIBRARY_OBJECTS))
 
 all: $(BUILD)/phase
@@ -28,11 +28,13 @@ FLAME_GRAPH := $(if $(filter $(FETCHING_GOALS),$(MAKECMDGOALS)),$(PAGE_FETCHED),
 flame-graph: $(BUILD)/phase
 
 $(PAGE_FETCHED): $(if $(filter $(FETCHING_GOALS),$(MAKECMDGOALS)),$(PAGE)/package-lock.json)
-	npm ci --prefix $(PAGE) --ignore-scripts --no-audit --no-fund
+	npm ci --prefix $(PAGE) --ignore-scripts --no-audit --no-fund --fetch-retries=0 --fetch-timeout=60000 \
+		$(if $(filter flame-graph deb,$(MAKECMDGOALS)),,|| echo 'No flame graph: its tests will be skipped')
 
 $(BUILD)/cli/flame-graph.js: $(FLAME_GRAPH)
 	@mkdir -p $(@D)
-	$(if $^,{ echo '// d3-flame-graph: Apache License 2.0. d3: ISC License.'; cat $(FLAME_GRAPH_SCRIPTS); },:) >$@
+	if [ -e $(PAGE_FETCHED) ]; then \
+		echo '// d3-flame-graph: Apache License 2.0. d3: ISC License.'; cat $(FLAME_GRAPH_SCRIPTS); fi >$@
 
 $(BUILD)/cli/assets.o: $(PAGE)/assets.S $(PAGE)/page.html $(PAGE)/page.js $(BUILD)/cli/flame-graph.js
 	$(CC) -Wa,-I$(PAGE),-I$(@D) -c $< -o $@

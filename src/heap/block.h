@@ -43,7 +43,7 @@ INLINE bool block_find(const void *address, struct block *block)
 INLINE struct block block_of_slot(char *start)
 {
     bool exact;
-    struct span *span = page_map_get(page_of(start));
+    struct span *span = page_map_span_of(start);
     return (struct block){span, span->states + span_index(span, start, &exact)};
 }
 

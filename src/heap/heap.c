@@ -298,7 +298,7 @@ static void drain_cache(struct bin *bin)
 {
     while (bin->top != bin->bottom) {
         struct slot slot = *--bin->top;
-        struct span *span = page_map_get(page_of(slot.start));
+        struct span *span = page_map_span_of(slot.start);
         if (span_put(span, slot.state))
             heap_settle(span);
     }

@@ -98,7 +98,7 @@ INLINE bool heap_take(struct heap *heap, unsigned size_class, struct block *bloc
     while (!bin_take(&heap->bins[size_class], &slot))
         if (!heap_refill(heap, size_class))
             return false;
-    *block = (struct block){page_map_get(page_of(slot.start)), slot.state};
+    *block = (struct block){page_map_span_of(slot.start), slot.state};
     return true;
 }
 
@@ -174,10 +174,11 @@ INLINE unsigned heap_next_class(const struct heap *heap, unsigned from)
     return CLASSES;
 }
 
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares its first argument */
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares its first argument */
 #define FOR_EACH_CLASS(size_class, heap)                                         \
     for (unsigned size_class = heap_next_class(heap, 0); (size_class) < CLASSES; \
          (size_class) = heap_next_class(heap, (size_class) + 1))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 INLINE void heap_activate(struct heap *heap, unsigned size_class)
 {

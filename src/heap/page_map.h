@@ -35,6 +35,12 @@ INLINE struct span *page_map_get(size_t page)
     return likely(page < LOAD_ACQUIRE(page_map.pages)) ? LOAD(page_map.spans)[page] : NULL;
 }
 
+/* For an address that is known to be in a span of the page heap. */
+INLINE struct span *page_map_span_of(const void *address)
+{
+    return LOAD_ACQUIRE(page_map.spans)[page_of(address)];
+}
+
 bool page_map_cover(size_t pages);
 void page_map_set(size_t first, size_t count, struct span *span);
 

@@ -169,7 +169,7 @@ static void *cache_resize(void *context, void *block, size_t old_size, size_t ne
     bool cached_kind = alignment == cache->alignment && (block ? old_size : new_size) == cache->size;
     if (cached_kind && !block && cache->count)
         return cache_pop(cache);
-    if (cached_kind && !new_size && cache->count < cache->capacity) {
+    if (cached_kind && block && !new_size && cache->count < cache->capacity) {
         cache->first = memcpy(block, &cache->first, sizeof cache->first);
         cache->count++;
         return NULL;

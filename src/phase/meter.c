@@ -11,8 +11,10 @@ size_t meter_heap_limit;
 static size_t heap_held;
 
 /* Phases inside a metered one are metered too, so the chain ends at the first that is not. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares its first argument */
 #define EACH_METER(link, phase) \
     for (struct phase *link = (phase); (link) && (link)->meter.on; (link) = (link)->enclosing)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static bool fits(size_t held, size_t size, size_t credit, size_t limit)
 {

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "os/loader.h"
 #include "report/ranges.h"
 #include "report/table.h"
 
@@ -48,7 +49,7 @@ struct debug_info {
 /* Never closed: a daemon asks again at every live report. */
 static bool load_libdw(struct libdw *dw)
 {
-    void *library = dlopen("libdw.so.1", RTLD_NOW | RTLD_LOCAL);
+    void *library = loader_open("libdw.so.1", RTLD_NOW | RTLD_LOCAL);
     bool whole = library != NULL;
 #define LOAD(name) whole = whole && (dw->name = dlsym(library, "dwarf_" #name));
     LIBDW_CALLS(LOAD)

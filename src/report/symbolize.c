@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "os/loader.h"
 #include "report/debug_info.h"
 #include "report/elf_file.h"
 
@@ -116,7 +117,7 @@ static void seek_demangler(struct symbolizer *symbolizer)
     symbolizer->sought_demangler = true;
     symbolizer->demangle = dlsym(RTLD_DEFAULT, "__cxa_demangle");
     for (const char *const *runtime = runtimes; !symbolizer->demangle && *runtime; runtime++) {
-        void *library = dlopen(*runtime, RTLD_LAZY | RTLD_LOCAL);
+        void *library = loader_open(*runtime, RTLD_LAZY | RTLD_LOCAL);
         if (library)
             symbolizer->demangle = dlsym(library, "__cxa_demangle");
     }

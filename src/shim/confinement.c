@@ -133,12 +133,12 @@ WITHOUT_LISTENER(setns, (int descriptor, int kinds), (descriptor, kinds), descri
 WITHOUT_LISTENER(capset, (cap_user_header_t header, cap_user_data_t data), (header, data), 0)
 
 /* After these, the process may no longer be able to open its report file. */
-#define KEEPING_REPORT_FILE(function, parameters, arguments) \
-    DECLARE_NEXT(function)                                   \
-    EXPORT int function parameters                           \
-    {                                                        \
-        sink_keep_file_open();                               \
-        return NEXT(function) arguments;                     \
+#define KEEPING_REPORT_FILE(function, parameters, arguments)                      \
+    DECLARE_NEXT(function)                                                        \
+    EXPORT int function parameters                                                \
+    {                                                                             \
+        sink_keep_file_open();                                                    \
+        return NEXT(function) arguments; /* NOLINT(bugprone-macro-parentheses) */ \
     }
 
 KEEPING_REPORT_FILE(setuid, (uid_t user), (user))

@@ -4,6 +4,8 @@
  * derived forms take the direct path only when all the basic ones are ours. */
 #include "shim/fast.h"
 
+#include "os/loader.h"
+
 #include <dlfcn.h>
 #include <stdlib.h>
 
@@ -42,7 +44,7 @@ static COLD void *find_in_runtime(const char *name)
     struct thread_mode before = own_begin();
     void *found = dlsym(RTLD_NEXT, name);
     for (size_t i = 0; !found && i < COUNT_OF(runtimes); i++) {
-        void *runtime = dlopen(runtimes[i], RTLD_LAZY | RTLD_NOLOAD);
+        void *runtime = loader_open(runtimes[i], RTLD_LAZY | RTLD_NOLOAD);
         found = runtime ? dlsym(runtime, name) : NULL;
     }
     dlerror();

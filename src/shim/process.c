@@ -8,6 +8,7 @@
 #include "check/scan/world.h"
 #include "check/settings.h"
 #include "check/sink.h"
+#include "os/loader.h"
 #include "os/sys.h"
 #include "phase/thread.h"
 #include "shim/interrupt.h"
@@ -66,6 +67,7 @@ static void after_fork_in_child(void)
     if (locked_for_fork) {
         own_after_fork_in_child();
         world_after_fork_in_child();
+        loader_after_fork_in_child();
     }
     leaks_after_fork_in_child(threads_running() > 1);
     threads_after_fork_in_child();

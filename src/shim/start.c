@@ -5,6 +5,7 @@
 #include "check/own.h"
 #include "check/settings.h"
 #include "check/sink.h"
+#include "os/loader.h"
 #include "os/report_file.h"
 #include "os/sys.h"
 #include "phase/meter.h"
@@ -182,6 +183,7 @@ static __attribute__((constructor)) void start_library(void)
     options_anchor_paths(&options);
     load_filter();
     sink_start();
+    loader_start();
     malloc_is_ours = libc_calls_us();
     if (malloc_is_ours)
         libc_heap_redirect();

@@ -3,6 +3,7 @@
  * the loader's lock, or its validation pipe. */
 #include "stack/rule.h"
 
+#include "os/loader.h"
 #include "os/region.h"
 #include "os/sys.h"
 
@@ -157,9 +158,11 @@ const char *rules_start(void)
     if (sys_sandboxed)
         return "the process is in a sandbox";
     /* Not linked: its _Unwind_* symbols would displace the unwinder that libc and C++ use. */
-    void *library = dlopen(CPU_UNWIND_LIBRARY, RTLD_NOW | RTLD_LOCAL);
-    if (!library)
-        return dlerror();
+    void *library = loader_open(CPU_UNWIND_LIBRARY, RTLD_NOW | RTLD_LOCAL);
+    if (!library) {
+        const char *error = dlerror();
+        return error ? error : "the loader was in use when the process was forked";
+    }
     __typeof__(unw_create_addr_space) *create = dlsym(library, SYMBOL(unw_create_addr_space));
     __typeof__(unw_set_caching_policy) *set_caching = dlsym(library, SYMBOL(unw_set_caching_policy));
     unwinder.init = dlsym(library, SYMBOL(unw_init_remote));

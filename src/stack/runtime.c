@@ -189,7 +189,7 @@ static void exercise_line_reading(void)
 
 static void release(void *block)
 {
-    KEEP_VISIBLE(block); /* or the compiler drops the pair of calls */
+    __asm__ volatile("" : : "r"(block) : "memory"); /* or the compiler drops the pair of calls */
     free(block);
 }
 

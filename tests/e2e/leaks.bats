@@ -32,6 +32,11 @@ setup() {
     expect_report clean
 }
 
+@test "a child forked while the loader was busy still reports" {
+    run -0 timeout -s KILL 20 env LD_PRELOAD="$BUILD/libphase.so" ./leaks forks_in_loader
+    [[ $output == *"leaked from 1 place"*lose_big* ]]
+}
+
 @test "a pointer in an epoll set holds its block" {
     checked ./leaks held_by_epoll
     expect_report clean

@@ -1,5 +1,6 @@
 /* Small leaks with known sizes, and the ways in which a process can end. */
 #include <errno.h>
+#include <link.h>
 #include <signal.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
@@ -181,6 +182,37 @@ static void forks(void)
         expect_success(child);
 }
 
+static int stay_in_loader(struct dl_phdr_info *module, size_t size, void *inside)
+{
+    (void)module, (void)size;
+    pthread_barrier_wait(inside);
+    pthread_barrier_wait(inside);
+    return 1;
+}
+
+static void *walk_modules(void *inside)
+{
+    dl_iterate_phdr(stay_in_loader, inside);
+    return NULL;
+}
+
+/* The child inherits the loader's lock from a thread that it does not have. */
+static void forks_in_loader(void)
+{
+    pthread_barrier_t inside;
+    pthread_barrier_init(&inside, NULL, 2);
+    pthread_t walker = start_thread(walk_modules, &inside);
+    pthread_barrier_wait(&inside);
+    pid_t child = fork();
+    if (child == 0) {
+        lose_big();
+        return;
+    }
+    pthread_barrier_wait(&inside);
+    pthread_join(walker, NULL);
+    expect_success(child);
+}
+
 static void daemonizes(void)
 {
     lose_small();
@@ -191,4 +223,4 @@ static void daemonizes(void)
 SCENES(SCENE(none), SCENE(one), SCENE(two), SCENE(reachable), SCENE(held_by_code), SCENE(held_by_epoll), SCENE(cycle),
        SCENE(inlined), SCENE(deep), SCENE(sizes), SCENE(secret), SCENE(retitles), SCENE(moves),
        SCENE(closes_everything), SCENE(fails), SCENE(exits_at_once), SCENE(exits_quickly), SCENE(is_killed),
-       SCENE(main_thread_ends_first), SCENE(forks), SCENE(daemonizes))
+       SCENE(main_thread_ends_first), SCENE(forks), SCENE(forks_in_loader), SCENE(daemonizes))

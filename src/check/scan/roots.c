@@ -1,5 +1,6 @@
 #include "check/scan/roots.h"
 
+#include "os/loader.h"
 #include "os/lock.h"
 #include "os/region.h"
 #include "os/sys.h"
@@ -45,6 +46,7 @@ static void find_written(const struct roots *roots, uintptr_t start, size_t page
 {
     uint64_t entries[BATCH];
     size_t bytes = pages * sizeof *entries;
+    memset(entries, 0, bytes);
     if (!shared && SYSCALL(pread64, roots->page_table, entries, bytes, start / PAGE * sizeof *entries) == (long)bytes) {
         for (size_t i = 0; i < pages; i++)
             wanted[i] = entries[i] & (PRESENT | SWAPPED) && !(entries[i] & FILE_PAGE);
@@ -112,7 +114,7 @@ static void exclude_below(struct roots *roots, uintptr_t sp, uintptr_t descripto
     }
     uintptr_t start = stack_start_of(descriptor);
     if (start && range_holds((struct range){start, descriptor}, sp)) /* else it is on a stack of the program's making */
-        exclude(roots, (struct range){start, roots->without_stacks ? descriptor - roots->static_tls_size : sp});
+        exclude(roots, (struct range){start, roots->without_stacks ? descriptor - loader_static_tls_size() : sp});
 }
 
 static bool is_running(const struct roots *roots, uintptr_t descriptor)

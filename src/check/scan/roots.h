@@ -16,7 +16,6 @@ struct roots {
     const struct stopped_thread *threads;
     struct vector held_by_kernel; /* words */
     bool without_stacks;          /* or registers */
-    size_t static_tls_size;       /* then: how much under a thread's descriptor is not stack */
     /* Set by roots_open. */
     struct maps maps;
     struct vector excluded;
