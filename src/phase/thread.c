@@ -67,7 +67,6 @@ static void forget(struct thread *thread)
 /* Under LOCK_THREADS. */
 static void bury(struct thread *thread)
 {
-    lifetime_free_spent(thread);
     drop_spare_heaps(thread);
     orphans_add(thread->heap);
     thread->heap = NULL;
@@ -85,6 +84,7 @@ static void on_thread_exit(void *thread)
         return;
     }
     lifetime_end_thread();
+    lifetime_free_spent(thread); /* before LOCK_THREADS: the quarantine's locks rank ahead of it */
     locals = (struct locals){.ended = true};
     thread_refresh();
     capture_detach();
