@@ -20,7 +20,8 @@ static void find_list_lock(const char *state)
     int self = (int)SYSCALL(gettid);
     for (size_t at = 0; at < LOCKS_REACH; at += sizeof(void *)) {
         const pthread_mutex_t *lock = (const pthread_mutex_t *)(state + at);
-        if ((at == 0 || (uintptr_t)(lock + 1) % PAGE <= sizeof *lock) && !sys_readable((uintptr_t)(lock + 1)))
+        if ((at == 0 || (uintptr_t)(lock + 1) % PAGE <= sizeof(pthread_mutex_t)) &&
+            !sys_readable((uintptr_t)(lock + 1)))
             break;
         if (lock->__data.__owner == self && lock->__data.__count && lock->__data.__kind == PTHREAD_MUTEX_RECURSIVE_NP)
             list_lock = lock;
