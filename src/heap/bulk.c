@@ -112,7 +112,7 @@ bool bulk_has_blocks(struct heap *heap)
 static bool pass_on(struct span *span, struct heap *heir, struct heap *thread)
 {
     if (span->role == SPAN_LARGE && !heir->phase) {
-        STORE(span->heap, NULL);
+        STORE_RELEASE(span->heap, NULL); /* pairs with large_free, which may now take the span with no lock */
         return true;
     }
     if (!heap_list(heir, span))

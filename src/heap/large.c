@@ -70,7 +70,7 @@ bool large_take(struct heap *heap, const struct large_request *request, struct b
 void large_free(struct span *span, struct heap *self)
 {
     STORE(*span->states, SLOT_FREED);
-    for (struct heap *heap; (heap = LOAD(span->heap));) {
+    for (struct heap *heap; (heap = LOAD_ACQUIRE(span->heap));) {
         lock_take(heap->lock);
         if (LOAD(span->heap) == heap) { /* else its phase has just ended */
             heap_unlist(heap, span);
