@@ -2,7 +2,6 @@
  *
  * Every process writes JSON to the inbox. Faults and live reports are shown as they arrive; exit reports are merged and
  * shown at the end. When the user asks for a file or for JSON, each report also goes there as the library wrote it. */
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -11,19 +10,12 @@
 #include "cli/cli.h"
 #include "cli/inbox.h"
 #include "cli/job.h"
-#include "cli/mark.h"
 #include "cli/obstacle.h"
+#include "cli/relay.h"
+#include "cli/stragglers.h"
 #include "cli/view.h"
-#include "os/report_file.h"
-#include "os/sys.h"
 
-enum {
-    KEY_NO_LISTEN = 256,
-    STATUS_OUR_FAILURE = 125,
-    LAST_REPORT_MS = 10000,
-    STRAGGLERS_MS = 200,
-    LAST_SURVIVORS_SHOWN = 3
-};
+enum { KEY_NO_LISTEN = 256, STATUS_OUR_FAILURE = 125, LAST_SURVIVORS_SHOWN = 3 };
 
 struct run {
     struct launch launch;
@@ -76,35 +68,6 @@ static bool shows_text(const struct run *run)
     return run->launch.options.report[0] || run->launch.options.format == FORMAT_TEXT;
 }
 
-/* Sends a report where PHASE_REPORT and PHASE_FORMAT would have. After a failure, standard error has it all. */
-static void relay(struct run *run, const struct report *report)
-{
-    struct options *options = &run->launch.options;
-    if (!options->report[0] && options->format == FORMAT_TEXT)
-        return;
-    struct text text = view_new_text(run->top, -1);
-    if (options->format == FORMAT_JSON)
-        view_put_json(&text.out, report);
-    else
-        text_report(&text, report);
-    if (!options->report[0] || text.out.length == 0) {
-        cli_write(STDERR_FILENO, &text.out);
-        return;
-    }
-    char path[PATH_MAX];
-    const struct report_process *process = &report->process;
-    int file = report_file_open(path, options->report, process->pid,
-                                process->program ? basename(process->program) : "unknown");
-    int error = file < 0 ? file : text.out.failed ? -ENOMEM : sys_write_all(file, text.out.bytes, text.out.length);
-    if (error) {
-        cli_say("cannot write %s: %s; reports go to standard error", path, report_file_error(error));
-        options->report[0] = '\0';
-        options->format = FORMAT_TEXT;
-    }
-    sys_close(file);
-    buffer_free(&text.out);
-}
-
 static void take_report(void *context, struct report *report)
 {
     struct run *run = context;
@@ -116,7 +79,7 @@ static void take_report(void *context, struct report *report)
             report_set_message(report, run->obstacle);
         }
     }
-    relay(run, report);
+    relay_report(&run->launch.options, run->top, report);
     struct text text = view_new_text(run->top, STDERR_FILENO);
     if (report->event == REPORT_LIVE && !report->message && !run->ended && !run->launch.options.report[0])
         text_report(&text, report);
@@ -131,62 +94,13 @@ static void take_report(void *context, struct report *report)
     buffer_free(&text.out);
 }
 
-/* A pid may have been used again, or be from another namespace. */
-static bool is_ours(pid_t pid)
-{
-    enum { ENVIRONMENT_MAX = 1 << 24 };
-    char *path = cli_format("/proc/%d/environ", pid);
-    const char *inbox = getenv("PHASE_REPORT");
-    struct buffer variables = {0};
-    bool ours = inbox && buffer_add_file(&variables, path, ENVIRONMENT_MAX) &&
-                memmem(variables.bytes, variables.length, inbox, strlen(inbox));
-    buffer_free(&variables);
-    free(path);
-    return ours;
-}
-
-/* For the processes that outlive the program. Asking also waits for one that is writing its last report. The answers
- * are dropped, since the same reports arrive in the inbox. */
-static void ask_for_last_reports(struct run *run)
-{
-    struct buffer pids = {0};
-    gather_list_running(&run->gathering, &pids);
-    int64_t deadline = cli_now_ms() + LAST_REPORT_MS;
-    for (size_t i = 0; i < BUFFER_COUNT(&pids, int) && cli_now_ms() < deadline; i++) {
-        struct buffer answer = {0};
-        pid_t pid = BUFFER_ITEMS(&pids, int)[i];
-        if (is_ours(pid) && !mark_request(pid, (int)(deadline - cli_now_ms()), &answer)) {
-            inbox_read(&run->loader);
-            gather_end_process(&run->gathering, pid, "it is still running");
-        }
-        buffer_free(&answer);
-    }
-    buffer_free(&pids);
-}
-
-static bool any_still_running(const struct run *run)
-{
-    struct buffer pids = {0};
-    gather_list_running(&run->gathering, &pids);
-    bool any = false;
-    for (size_t i = 0; i < BUFFER_COUNT(&pids, int); i++)
-        any |= getpgid(BUFFER_ITEMS(&pids, int)[i]) >= 0;
-    buffer_free(&pids);
-    return any;
-}
-
 static void follow(struct run *run)
 {
     while (job_wait(&run->job))
         inbox_read(&run->loader);
     inbox_read(&run->loader);
     run->ended = true;
-    /* A child that nobody waited for may be in the middle of its check. */
-    for (int64_t deadline = cli_now_ms() + STRAGGLERS_MS; any_still_running(run) && cli_now_ms() < deadline;) {
-        usleep(10000);
-        inbox_read(&run->loader);
-    }
-    ask_for_last_reports(run);
+    stragglers_settle(&run->gathering, &run->loader);
     inbox_remove();
     inbox_drain(&run->loader);
 }
@@ -208,7 +122,7 @@ static void account_for_program(struct run *run)
                          &(struct report_process){.pid = run->job.pid, .program = basename(run->launch.command[0])},
                          run->obstacle ? run->obstacle : reason);
     if (!run->started)
-        relay(run, gather_event(&run->gathering, known_events));
+        relay_report(&run->launch.options, run->top, gather_event(&run->gathering, known_events));
     free(reason);
 }
 

@@ -37,33 +37,74 @@ static bool flag_in(json_t *object, const char *key)
     return json_is_true(json_object_get(object, key));
 }
 
-static struct report_stack *stack_in(struct report *report, json_t *object, const char *key)
+static const struct report_frame *frame_of(struct report *report, json_t *item)
 {
-    json_t *array = json_object_get(object, key);
-    if (!json_is_array(array))
-        return NULL;
-    struct buffer frames = {0};
-    size_t count = json_array_size(array);
-    for (size_t i = 0; i < count && i < FRAMES_MAX; i++) {
-        json_t *item = json_array_get(array, i);
-        struct report_frame frame = {
-            .function = string_in(item, "function"),
-            .file = string_in(item, "file"),
-            .module = string_in(item, "module"),
-            .build_id = string_in(item, "build_id"),
-            .offset = count_in(item, "offset"),
-            .line = (uint32_t)count_in(item, "line"),
-            .inlined = flag_in(item, "inlined"),
-            .unloaded = flag_in(item, "unloaded"),
-        };
-        buffer_add_pointer(&frames, cli_must(report_intern_frame(report, &frame)));
+    struct report_frame frame = {
+        .function = string_in(item, "function"),
+        .file = string_in(item, "file"),
+        .module = string_in(item, "module"),
+        .build_id = string_in(item, "build_id"),
+        .offset = count_in(item, "offset"),
+        .line = (uint32_t)count_in(item, "line"),
+        .inlined = flag_in(item, "inlined"),
+        .unloaded = flag_in(item, "unloaded"),
+    };
+    return cli_must(report_intern_frame(report, &frame));
+}
+
+struct frame_item {
+    const struct report_frame *frame;
+    bool cut;
+};
+
+/* A large report repeats a few frames millions of times, so each text is parsed once. An object's text cannot be the
+ * start of another's, so finding it again proves that a whole frame is there. */
+static struct frame_item take_frame(struct cursor *cursor, struct report *report, struct table *known)
+{
+    const char *start = cursor_has_more(cursor) && *cursor->next == '{' ? cursor->next : NULL;
+    const char *brace = start ? memchr(start, '}', (size_t)(cursor->end - start)) : NULL;
+    size_t length = brace ? (size_t)(brace + 1 - start) : 0;
+    struct frame_item *found = brace ? table_find(known, start, length) : NULL;
+    if (found) {
+        cursor->next += length;
+        return *found;
     }
-    bool cut = count > FRAMES_MAX || flag_in(json_array_get(array, count - 1), "cut");
+    json_t *value = cursor_value(cursor);
+    struct frame_item item = {frame_of(report, value), flag_in(value, "cut")};
+    if (value && brace && cursor->next == brace + 1)
+        *(struct frame_item *)cli_must(table_get(known, start, length, sizeof item)) = item;
+    json_decref(value);
+    return item;
+}
+
+static struct report_stack *take_stack(struct cursor *cursor, struct report *report, struct table *known)
+{
+    struct buffer frames = {0};
+    bool cut = false;
+    for (size_t i = 0; cursor_has_item(cursor, i, ']'); i++) {
+        struct frame_item item = take_frame(cursor, report, known);
+        if (i < FRAMES_MAX)
+            buffer_add_pointer(&frames, item.frame);
+        cut = item.cut || i >= FRAMES_MAX;
+    }
     return cli_must(report_stack_take(report, &frames, cut));
 }
 
-const char *decode_record(struct report *report, enum report_list list, json_t *record)
+void decode_member(struct cursor *cursor, struct report *report, struct decoding *decoding, const char *name)
 {
+    struct report_stack **stack = strcmp(name, "stack") == 0       ? &decoding->stack
+                                  : strcmp(name, "freed") == 0     ? &decoding->freed
+                                  : strcmp(name, "allocated") == 0 ? &decoding->allocated
+                                                                   : NULL;
+    if (stack && cursor_take(cursor, '['))
+        *stack = take_stack(cursor, report, decoding->known_frames);
+    else
+        json_object_set_new(decoding->members, name, cursor_value(cursor));
+}
+
+static const char *add_record(struct report *report, enum report_list list, const struct decoding *decoding)
+{
+    json_t *record = decoding->members;
     if (!has_count(record, "blocks") || !has_count(record, "bytes"))
         return "a record's \"blocks\" and \"bytes\" must be whole numbers";
     report_add(report, list,
@@ -77,26 +118,52 @@ const char *decode_record(struct report *report, enum report_list list, json_t *
                    .peak_bytes = count_in(record, "peak_bytes"),
                    .reachable = flag_in(record, "reachable"),
                    .phase = string_in(record, "phase"),
-                   .stack = stack_in(report, record, "stack"),
+                   .stack = decoding->stack,
                });
     return NULL;
 }
 
-static void decode_fault(struct report *report, json_t *members)
+static void take_record(struct cursor *cursor, struct report *report, enum report_list list, struct table *known)
 {
+    struct decoding record = {.members = cli_must(json_object()), .known_frames = known};
+    bool is_object = cursor_take(cursor, '{');
+    if (!is_object)
+        json_decref(cursor_value(cursor)); /* to tell damage from a value of the wrong kind */
+    for (size_t i = 0; is_object && cursor_has_item(cursor, i, '}'); i++) {
+        json_t *name = cursor_name(cursor);
+        if (name)
+            decode_member(cursor, report, &record, json_string_value(name));
+        json_decref(name);
+    }
+    if (!cursor->problem)
+        cursor->problem = add_record(report, list, &record);
+    json_decref(record.members);
+}
+
+void decode_list(struct cursor *cursor, struct report *report, enum report_list list, struct table *known_frames)
+{
+    cursor_expect(cursor, '[');
+    for (size_t i = 0; cursor_has_item(cursor, i, ']'); i++)
+        take_record(cursor, report, list, known_frames);
+}
+
+static void decode_fault(struct report *report, const struct decoding *decoding)
+{
+    json_t *members = decoding->members;
     const char *address = string_in(members, "address");
     report_set_fault(report, &(struct report_fault){
                                  .address = address ? strtoull(address, NULL, 16) : 0,
                                  .size = count_in(members, "size"),
                                  .phase = string_in(members, "phase"),
-                                 .stack = stack_in(report, members, "stack"),
-                                 .freed = stack_in(report, members, "freed"),
-                                 .allocated = stack_in(report, members, "allocated"),
+                                 .stack = decoding->stack,
+                                 .freed = decoding->freed,
+                                 .allocated = decoding->allocated,
                              });
 }
 
-const char *decode_members(struct report *report, json_t *members)
+const char *decode_finish(struct report *report, const struct decoding *decoding)
 {
+    json_t *members = decoding->members;
     const char *event = string_in(members, "event");
     if (!event || count_in(members, "version") == 0)
         return "not a libphase report: it has no \"version\" or no \"event\"";
@@ -123,6 +190,6 @@ const char *decode_members(struct report *report, json_t *members)
     for (size_t i = 0; i < json_array_size(hints); i++)
         report_add_hint(report, json_string_value(json_array_get(hints, i)));
     if (report_is_fault(report->event))
-        decode_fault(report, members);
+        decode_fault(report, decoding);
     return NULL;
 }

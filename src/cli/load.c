@@ -1,4 +1,4 @@
-/* load.c - jansson parses every value, but one list item at a time. A whole report's tree would take many times the
+/* load.c - jansson parses every value, but one small piece at a time. A whole report's tree would take many times the
  * size of its text, and a report that was cut off would lose all its records. */
 #include "cli/load.h"
 
@@ -10,93 +10,28 @@
 
 enum { PROBLEMS_SHOWN = 5, FILE_MIB_MAX = 2047 }; /* jansson counts positions in an int */
 
-struct cursor {
-    const char *next, *end;
-    const char *problem; /* the first one */
-    json_error_t error;
-    const char *counted; /* the loader has counted the lines up to here */
-};
-
-/* Also skips byte-order marks, on any line, because files get joined. */
-static bool has_more(struct cursor *cursor)
-{
-    static const char mark[] = "\xef\xbb\xbf";
-    while (cursor->next < cursor->end) {
-        if (*cursor->next && strchr(" \t\r\n", *cursor->next))
-            cursor->next++;
-        else if (cursor->end - cursor->next >= 3 && memcmp(cursor->next, mark, 3) == 0)
-            cursor->next += 3;
-        else
-            return true;
-    }
-    return false;
-}
-
-static bool take(struct cursor *cursor, char sign)
-{
-    if (cursor->problem || !has_more(cursor) || *cursor->next != sign)
-        return false;
-    cursor->next++;
-    return true;
-}
-
-static void expect(struct cursor *cursor, char sign)
-{
-    if (!take(cursor, sign) && !cursor->problem)
-        cursor->problem = "the report is cut short or damaged";
-}
-
-static json_t *take_value(struct cursor *cursor)
-{
-    if (cursor->problem)
-        return NULL;
-    json_t *value = json_loadb(cursor->next, (size_t)(cursor->end - cursor->next),
-                               JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL, &cursor->error);
-    if (value)
-        cursor->next += cursor->error.position;
-    else if (json_error_code(&cursor->error) == json_error_premature_end_of_input)
-        cursor->problem = "the report is cut short";
-    else
-        cursor->problem = cursor->error.text;
-    return value;
-}
-
-static void take_list(struct cursor *cursor, struct report *report, enum report_list list)
-{
-    expect(cursor, '[');
-    if (take(cursor, ']'))
-        return;
-    do {
-        json_t *record = take_value(cursor);
-        if (record)
-            cursor->problem = decode_record(report, list, record);
-        json_decref(record);
-    } while (take(cursor, ','));
-    expect(cursor, ']');
-}
-
 /* Returns the list that the member was, or REPORT_LISTS. */
-static enum report_list take_member(struct cursor *cursor, struct report *report, json_t *members)
+static enum report_list take_member(struct cursor *cursor, struct report *report, struct decoding *decoding)
 {
-    json_t *key = take_value(cursor);
-    const char *name = json_is_string(key) ? json_string_value(key) : "";
-    expect(cursor, ':');
+    json_t *key = cursor_name(cursor);
+    if (!key)
+        return REPORT_LISTS;
+    const char *name = json_string_value(key);
     enum report_list list = 0;
     while (list < REPORT_LISTS && strcmp(report_list_names[list], name) != 0)
         list++;
     if (list < REPORT_LISTS)
-        take_list(cursor, report, list);
+        decode_list(cursor, report, list, decoding->known_frames);
     else
-        json_object_set_new(members, name, take_value(cursor));
+        decode_member(cursor, report, decoding, name);
     json_decref(key);
     return list;
 }
 
-static void count_lines_to(struct loader *loader, struct cursor *cursor, const char *place)
+static void count_lines(struct loader *loader, const char *from, const char *to)
 {
-    for (const char *at = cursor->counted; (at = memchr(at, '\n', (size_t)(place - at))); at++)
+    for (const char *at = from; (at = memchr(at, '\n', (size_t)(to - at))); at++)
         loader->lines_before++;
-    cursor->counted = place;
 }
 
 static void complain(struct loader *loader, const char *problem)
@@ -130,14 +65,13 @@ static void load_report(struct loader *loader, struct cursor *cursor)
 {
     struct report *report = cli_must(report_new(REPORT_START, &(struct report_process){0}));
     json_t *members = cli_must(json_object());
+    struct table known_frames = {0};
+    struct decoding decoding = {.members = members, .known_frames = &known_frames};
     bool has_leaks = false;
-    if (!take(cursor, '}')) {
-        do
-            has_leaks |= take_member(cursor, report, members) == REPORT_LEAKS;
-        while (take(cursor, ','));
-        expect(cursor, '}');
-    }
-    const char *unusable = decode_members(report, members);
+    for (size_t i = 0; cursor_has_item(cursor, i, '}'); i++)
+        has_leaks |= take_member(cursor, report, &decoding) == REPORT_LEAKS;
+    table_clear(&known_frames);
+    const char *unusable = decode_finish(report, &decoding);
     bool is_check = !unusable && report_has_lists(report->event);
     if (is_check && !has_leaks && !cursor->problem)
         cursor->problem = "the report has no \"leaks\"";
@@ -156,11 +90,13 @@ static void load_report(struct loader *loader, struct cursor *cursor)
 
 void load_text(struct loader *loader, const char *text, size_t length)
 {
-    struct cursor cursor = {.next = text, .end = text + length, .counted = text};
-    while (has_more(&cursor)) {
+    struct cursor cursor = {.next = text, .end = text + length};
+    const char *counted = text;
+    while (cursor_has_more(&cursor)) {
         const char *start = cursor.next;
-        count_lines_to(loader, &cursor, start);
-        if (take(&cursor, '{')) {
+        count_lines(loader, counted, start);
+        counted = start;
+        if (cursor_take(&cursor, '{')) {
             load_report(loader, &cursor);
         } else {
             cursor.problem = "not a libphase JSON report (UTF-8, as PHASE_FORMAT=json writes)";
@@ -170,7 +106,7 @@ void load_text(struct loader *loader, const char *text, size_t length)
             cursor.next = next_report(start, cursor.end);
         cursor.problem = NULL;
     }
-    count_lines_to(loader, &cursor, cursor.end);
+    count_lines(loader, counted, cursor.end);
 }
 
 void load_file(struct loader *loader)
@@ -180,7 +116,7 @@ void load_file(struct loader *loader)
     if (!buffer_add_file(&text, path, (size_t)FILE_MIB_MAX << 20)) {
         cli_say("%s: %s", loader->name, errno == EFBIG ? "larger than the limit of 2 GiB" : strerror(errno));
         loader->problems++;
-    } else if (!has_more(&(struct cursor){.next = text.bytes, .end = text.bytes + text.length})) {
+    } else if (!cursor_has_more(&(struct cursor){.next = text.bytes, .end = text.bytes + text.length})) {
         complain(loader, "the file is empty");
     } else {
         load_text(loader, text.bytes, text.length);

@@ -45,6 +45,12 @@ void buffer_add(struct buffer *buffer, const void *bytes, size_t length)
     buffer_truncate(buffer, buffer->length + length);
 }
 
+void buffer_repeat(struct buffer *buffer, size_t start, size_t length)
+{
+    if (reserve(buffer, length)) /* first, since it may move the bytes */
+        buffer_add(buffer, buffer->bytes + start, length);
+}
+
 void buffer_add_pointer(struct buffer *buffer, const void *pointer)
 {
     buffer_add(buffer, &pointer, sizeof pointer);

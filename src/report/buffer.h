@@ -18,6 +18,8 @@ struct buffer {  /* empty when zeroed */
 #define BUFFER_COUNT(buffer, type) ((buffer)->length / sizeof(type))
 
 void buffer_add(struct buffer *buffer, const void *bytes, size_t length);
+/* Appends a part of the buffer itself. */
+void buffer_repeat(struct buffer *buffer, size_t start, size_t length);
 void buffer_add_pointer(struct buffer *buffer, const void *pointer);
 void buffer_put(struct buffer *buffer, const char *text);
 /* Never give it a floating-point conversion: those follow the host's locale. */

@@ -47,30 +47,53 @@ static void put_flag_if_set(struct buffer *out, const char *key, bool flag)
     buffer_put(out, "true");
 }
 
-static void put_stack(struct buffer *out, const char *key, const struct report_stack *stack)
+static void put_frame_members(struct buffer *out, const struct report_frame *frame)
+{
+    put_string_if_known(out, "function", frame->function);
+    put_string_if_known(out, "file", frame->file);
+    if (frame->line)
+        put_number(out, "line", frame->line);
+    put_string_if_known(out, "module", frame->module);
+    put_string_if_known(out, "build_id", frame->build_id);
+    put_number(out, "offset", frame->offset);
+    put_flag_if_set(out, "inlined", frame->inlined);
+    put_flag_if_set(out, "unloaded", frame->unloaded);
+}
+
+/* A large report repeats a few frames millions of times. `written` says where in `out` each first stood. */
+static void put_frame(struct buffer *out, struct table *written, const struct report_frame *frame)
+{
+    struct {
+        size_t start, length;
+    } *first = table_get(written, &frame, sizeof(void *), sizeof *first);
+    if (first && first->length) {
+        buffer_repeat(out, first->start, first->length);
+        return;
+    }
+    size_t start = out->length;
+    put_frame_members(out, frame);
+    if (first) {
+        first->start = start;
+        first->length = out->length - start;
+    }
+}
+
+static void put_stack(struct buffer *out, struct table *written, const char *key, const struct report_stack *stack)
 {
     put_key(out, key);
     buffer_put(out, "[");
     for (size_t i = 0; i < report_depth(stack); i++) {
-        const struct report_frame *frame = stack->frames[i];
         separate(out);
         buffer_put(out, "{");
-        put_string_if_known(out, "function", frame->function);
-        put_string_if_known(out, "file", frame->file);
-        if (frame->line)
-            put_number(out, "line", frame->line);
-        put_string_if_known(out, "module", frame->module);
-        put_string_if_known(out, "build_id", frame->build_id);
-        put_number(out, "offset", frame->offset);
-        put_flag_if_set(out, "inlined", frame->inlined);
-        put_flag_if_set(out, "unloaded", frame->unloaded);
+        put_frame(out, written, stack->frames[i]);
         put_flag_if_set(out, "cut", stack->cut && i + 1 == stack->count);
         buffer_put(out, "}");
     }
     buffer_put(out, "]");
 }
 
-static void put_record(struct buffer *out, enum report_list list, const struct report_record *record)
+static void put_record(struct buffer *out, struct table *written, enum report_list list,
+                       const struct report_record *record)
 {
     separate(out);
     buffer_put(out, "{");
@@ -90,11 +113,11 @@ static void put_record(struct buffer *out, enum report_list list, const struct r
     put_key(out, "phase");
     escape_json(out, record->phase);
     if (list != REPORT_PHASE_USAGE)
-        put_stack(out, "stack", record->stack);
+        put_stack(out, written, "stack", record->stack);
     buffer_put(out, "}");
 }
 
-static void put_lists(struct buffer *out, const struct report *report)
+static void put_lists(struct buffer *out, struct table *written, const struct report *report)
 {
     for (enum report_list list = 0; list < REPORT_LISTS; list++) {
         if (list != REPORT_LEAKS && list != REPORT_SURVIVORS && report_count(report, list) == 0)
@@ -102,24 +125,24 @@ static void put_lists(struct buffer *out, const struct report *report)
         put_key(out, report_list_names[list]);
         buffer_put(out, "[");
         for (size_t i = 0; i < report_count(report, list); i++)
-            put_record(out, list, &report_records(report, list)[i]);
+            put_record(out, written, list, &report_records(report, list)[i]);
         buffer_put(out, "]");
     }
     put_number(out, "suppressed_blocks", report->suppressed.blocks);
     put_number(out, "suppressed_bytes", report->suppressed.bytes);
 }
 
-static void put_fault(struct buffer *out, const struct report_fault *fault)
+static void put_fault(struct buffer *out, struct table *written, const struct report_fault *fault)
 {
     put_key(out, "address");
     buffer_format(out, "\"0x%" PRIx64 "\"", fault->address);
     put_number(out, "size", fault->size);
     put_string_if_known(out, "phase", fault->phase);
-    put_stack(out, "stack", fault->stack);
+    put_stack(out, written, "stack", fault->stack);
     if (fault->freed)
-        put_stack(out, "freed", fault->freed);
+        put_stack(out, written, "freed", fault->freed);
     if (fault->allocated)
-        put_stack(out, "allocated", fault->allocated);
+        put_stack(out, written, "allocated", fault->allocated);
 }
 
 static void put_process(struct buffer *out, const struct report_process *process)
@@ -153,15 +176,17 @@ char *report_render_json(const struct report *report, size_t *length)
     if (!report)
         return NULL;
     struct buffer out = {0};
+    struct table written = {0};
     buffer_put(&out, "{");
     put_number(&out, "version", REPORT_VERSION);
     put_string_if_known(&out, "event", report_event_words[report->event].name);
     put_process(&out, &report->process);
     put_string_if_known(&out, "message", report->message);
     if (report_has_lists(report->event))
-        put_lists(&out, report);
+        put_lists(&out, &written, report);
     if (report_is_fault(report->event))
-        put_fault(&out, &report->fault);
+        put_fault(&out, &written, &report->fault);
+    table_clear(&written);
     put_hints(&out, &report->hints);
     buffer_put(&out, "}\n");
     return buffer_take(&out, length);

@@ -6,6 +6,23 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "os/base.h"
+
+/* Keys are often whole stacks, and uthash's own hashes take a byte at a time. */
+static unsigned hash_words(const char *key, size_t size)
+{
+    uint64_t hash = size;
+    uint64_t word;
+    for (; size >= sizeof word; key += sizeof word, size -= sizeof word) {
+        memcpy(&word, key, sizeof word);
+        hash = scramble(hash ^ word);
+    }
+    word = 0;
+    memcpy(&word, key, size);
+    return (unsigned)(scramble(hash ^ word) >> 32);
+}
+
+#define HASH_FUNCTION(key, size, hash) ((hash) = hash_words(key, size))
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
 

@@ -1,6 +1,7 @@
 /* Small programs for the `phase` command to run. */
-#include <sched.h>
+#include <linux/sched.h>
 #include <signal.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "fixture.h"
@@ -109,7 +110,7 @@ static void leak_and_churn(void)
 static void unshare_often(void)
 {
     for (int i = 0; i < 200; i++)
-        CHECK(unshare(CLONE_THREAD) == 0); /* does nothing, but only in a process with one thread */
+        CHECK(syscall(SYS_unshare, CLONE_THREAD) == 0); /* does nothing, but only in a process with one thread */
     leak_and_wait();
 }
 
