@@ -51,6 +51,21 @@ static void put_change(struct text *text, int64_t change, const char *noun)
     text_count(text, change < 0 ? -(uint64_t)change : (uint64_t)change, noun);
 }
 
+static void put_growth(struct text *text, const struct report_record *record)
+{
+    put(text, " (");
+    if (!record->grown_bytes && !record->grown_blocks) {
+        put(text, "no change");
+    } else if ((uint64_t)record->grown_bytes == record->bytes && (uint64_t)record->grown_blocks == record->blocks) {
+        put(text, "all new");
+    } else {
+        put_change(text, record->grown_bytes, "byte");
+        put(text, ", ");
+        put_change(text, record->grown_blocks, "block");
+    }
+    put(text, ")");
+}
+
 static void put_rounded_size(struct text *text, uint64_t bytes)
 {
     if (bytes < 1024) {
@@ -100,17 +115,16 @@ static void put_record(struct text *text, enum report_list list, const struct re
     buffer_format(&text->out, "%s %zu: ", titles[list], number);
     text_amount(text, record->bytes, record->blocks);
     text_style(text, TEXT_PLAIN);
-    if (list == REPORT_SURVIVORS || record->grown_bytes || record->grown_blocks) {
+    put(text, list == REPORT_STACK_USAGE || list == REPORT_PHASE_USAGE ? " allocated" : "");
+    if (list == REPORT_SURVIVORS || record->grown_bytes || record->grown_blocks)
+        put_growth(text, record);
+    if (record->indirect_blocks && record->indirect_blocks < record->blocks) {
+        uint64_t direct = record->blocks - record->indirect_blocks;
         put(text, " (");
-        put_change(text, record->grown_bytes, "byte");
-        put(text, ", ");
-        put_change(text, record->grown_blocks, "block");
-        put(text, ")");
-    }
-    if (record->indirect_blocks) {
-        put(text, " (");
-        text_amount(text, record->indirect_bytes, record->indirect_blocks);
-        put(text, " held only by the others)");
+        text_number(text, direct);
+        put(text, " lost directly, ");
+        text_number(text, record->indirect_blocks);
+        put(text, direct == 1 ? " through it)" : " through those)");
     }
     if (record->peak_bytes) {
         put(text, ", peak ");
@@ -153,17 +167,21 @@ static void put_total(struct text *text, const struct report *report, enum repor
     text_count(text, report_count(report, list), "place");
 }
 
+static bool lists_reachable_blocks(const struct report *report)
+{
+    for (size_t i = 0; i < report_count(report, REPORT_LEAKS); i++)
+        if (report_records(report, REPORT_LEAKS)[i].reachable)
+            return true;
+    return false;
+}
+
 static void put_lists_summary(struct text *text, const struct report *report)
 {
     put(text, report->event == REPORT_LIVE ? "live report: " : "");
     if (report_count(report, REPORT_LEAKS))
-        put_total(text, report, REPORT_LEAKS, "leaked");
+        put_total(text, report, REPORT_LEAKS, lists_reachable_blocks(report) ? "unfreed" : "leaked");
     else
         put(text, "no leaks");
-    if (report_count(report, REPORT_SURVIVORS)) {
-        put(text, "; ");
-        put_total(text, report, REPORT_SURVIVORS, "outlived their phase");
-    }
     if (report->process.program) {
         put(text, " in ");
         escape_text(&text->out, report->process.program);
@@ -173,6 +191,10 @@ static void put_lists_summary(struct text *text, const struct report *report)
         text_amount(text, report->suppressed.bytes, report->suppressed.blocks);
         put(text, " suppressed)");
     }
+    if (report_count(report, REPORT_SURVIVORS)) {
+        put(text, "; ");
+        put_total(text, report, REPORT_SURVIVORS, "surviving");
+    }
 }
 
 static void put_fault_summary(struct text *text, const struct report *report)
@@ -180,8 +202,7 @@ static void put_fault_summary(struct text *text, const struct report *report)
     const struct report_fault *fault = &report->fault;
     put(text, report_event_words[report->event].title);
     if (fault->address)
-        buffer_format(&text->out, " %s 0x%" PRIx64, report->event <= REPORT_MISMATCHED_FREE ? "of" : "at",
-                      fault->address);
+        buffer_format(&text->out, " %s 0x%" PRIx64, report->event <= REPORT_UNDERFLOW ? "of" : "at", fault->address);
     if (!fault->size && !fault->phase)
         return;
     put(text, " (");

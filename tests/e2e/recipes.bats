@@ -45,7 +45,8 @@ block() {
     # shellcheck disable=SC2034 # the recipe uses it
     pid=$(head -n 1 out)
     run -0 eval "$(block "$grows" 2)"
-    expect_in_order "${output#*Survivor 1:}" "(+25,600 bytes, +100 blocks)" "> remember_session at" "Survivor 2:"
+    expect_in_order "${output#*Survivor 1:}" "25,600 bytes in 100 blocks (all new)" "> remember_session at" \
+        "Survivor 2: 100,000 bytes in 1 block (no change)"
     [[ $output == *"no leaks"* ]]
     exec 5>&-
     finish

@@ -261,3 +261,19 @@ expect_basket_frames() {
     [[ $output == *"double free"* ]]
     run -2 phase diff old.json killed.json
 }
+
+@test "text tells direct losses from indirect ones, and does not call reachable blocks leaked" {
+    echo '{"version":1,"event":"exit","leaks":[{"blocks":13,"bytes":300,"indirect_blocks":12,"indirect_bytes":290}]}' >a.json
+    run -0 phase report a.json
+    expect_in_order "$output" "300 bytes in 13 blocks leaked" "(1 lost directly, 12 through it)"
+    echo '{"version":1,"event":"exit","leaks":[{"blocks":1,"bytes":8,"reachable":true}]}' >b.json
+    run -0 phase report b.json
+    expect_in_order "$output" "8 bytes in 1 block unfreed" "still reachable"
+}
+
+@test "frames that start alike, with a brace in their names, stay apart" {
+    jq -nc '{version: 1, event: "exit", leaks: [("a", "b", "a") as $name |
+        {blocks: 1, bytes: 8, stack: [{function: ("{lambda}" + $name), offset: 1}]}]}' >saved.json
+    run -0 phase report --format=folded saved.json
+    expect_equal "$output" $'{lambda}a 16\n{lambda}b 8'
+}
