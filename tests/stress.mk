@@ -1,12 +1,15 @@
 # make test-stress [STRESS_SECONDS=1800] [TEST_SEED=N]
-# The stress test's library is the real one, with a way in to the heap's invariants.
+# The stress test's library is the real one, with its assertions on and a way in to the heap's invariants.
 STRESS_SECONDS ?= 14
 STRESS := $(BUILD)/stress
 STRESS_CC = $(CC) $(PROJECT_FLAGS) -Itests -pthread -fno-builtin $(CPPFLAGS) $(CFLAGS)
 
-.PHONY: test-stress
+.PHONY: test-stress run-stress
 test: test-stress
-test-stress: $(STRESS)/stress $(STRESS)/plugin.so
+test-stress:
+	$(MAKE) BUILD=$(BUILD)/asserts CPPFLAGS='$(CPPFLAGS) -DPHASE_ASSERTS' run-stress
+
+run-stress: $(STRESS)/stress $(STRESS)/plugin.so
 	tests/stress/run $(STRESS) $(STRESS_SECONDS) $(TEST_SEED)
 
 $(STRESS)/%.o: tests/stress/%.c

@@ -57,10 +57,20 @@ void lock_drop_all(void)
         lock_drop(name);
 }
 
-bool lock_any_is_mine(void)
+static bool holds_any_from(int first)
 {
-    for (int name = 0; name < LOCK_COUNT; name++)
+    for (int name = first; name < LOCK_COUNT; name++)
         if (lock_is_mine(&locks[name]))
             return true;
     return false;
+}
+
+bool lock_is_in_order(enum lock_name name)
+{
+    return lock_is_mine(&locks[name]) || !holds_any_from(name);
+}
+
+bool lock_any_is_mine(void)
+{
+    return holds_any_from(0);
 }

@@ -35,8 +35,12 @@ void lock_release(struct lock *lock);
 
 extern HIDDEN struct lock locks[LOCK_COUNT];
 
+/* Whether this thread may take the lock without risk of a deadlock. */
+bool lock_is_in_order(enum lock_name name);
+
 INLINE void lock_take(enum lock_name name)
 {
+    ASSERT(lock_is_in_order(name));
     lock_acquire(&locks[name]);
 }
 
