@@ -157,9 +157,11 @@ static void exclude_dead_stacks(struct roots *roots)
 {
     for (size_t i = 1; i < roots->maps.count; i++) {
         const struct mapping *guard = &roots->maps.list[i - 1], *stack = guard + 1;
-        if (!guard->readable && guard->range.end == stack->range.start && stack->writable && !stack->shared &&
-            *stack->name != '/' && !region_overlaps(guard->range))
-            exclude_if_ended_stack(roots, guard, stack->range.end);
+        uintptr_t border = stack->range.start;
+        /* The kernel merges either of the two with a neighbour of ours that has the same protection. */
+        if (!guard->readable && guard->range.end == border && stack->writable && !stack->shared &&
+            *stack->name != '/' && !region_overlaps((struct range){border - PAGE, border + PAGE}))
+            exclude_if_ended_stack(roots, guard, region_first_foreign(stack->range).end);
     }
     for (const struct stopped_thread *thread = roots->threads; thread; thread = thread->next)
         exclude_below(roots, (uintptr_t)CONTEXT_SP(thread->context) - RED_ZONE, thread->descriptor);
