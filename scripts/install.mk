@@ -4,16 +4,18 @@ BINDIR ?= $(PREFIX)/bin
 LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
 MANDIR ?= $(PREFIX)/share/man
+DOCDIR ?= $(PREFIX)/share/doc/libphase
 LDCONFIG ?= ldconfig
 
 HEADERS := $(notdir $(wildcard include/*))
 CMAKE_FILES := libphase-config.cmake libphase-config-version.cmake
-# Each gets a link to phase_begin(3).
-API_PAGES := phase_end phase_discard phase_reset phase_alloc phase_mark
+DOCS := $(wildcard README.md docs/*.md docs/*.svg)
+# Each other name in phase_begin(3) gets a link to it.
+API_PAGES := $(shell sed -n '/^.SH NAME/,/^\\-/s/^\(phase_[a-z_]*\),\?$$/\1/p' man/phase_begin.3 | sed 1d)
 
 # fill_in TEMPLATE,DESTINATION. At install time, so that `make` need not know the prefix.
 fill_in = sed -e 's|@VERSION@|$(VERSION)|g; s|@SONAME@|$(SONAME)|g; s|@PREFIX@|$(PREFIX)|g; s|@LIBDIR@|$(LIBDIR)|g' \
-	-e 's|@INCLUDEDIR@|$(INCLUDEDIR)|g' \
+	-e 's|@INCLUDEDIR@|$(INCLUDEDIR)|g; s|@DOCDIR@|$(DOCDIR)|g' \
 	-e "s|@LIBDIR_TO_INCLUDEDIR@|$$(realpath -ms --relative-to='$(LIBDIR)' '$(INCLUDEDIR)')|g" $(1) | \
 	install -D -m 644 /dev/stdin "$(DESTDIR)$(2)"
 
@@ -39,6 +41,7 @@ install: all $(BUILD)/libphase.7
 	$(call fill_in,man/phase_begin.3,$(MANDIR)/man3/phase_begin.3)
 	for page in $(API_PAGES); do ln -sf phase_begin.3 "$(DESTDIR)$(MANDIR)/man3/$$page.3" || exit; done
 	$(call fill_in,$(BUILD)/libphase.7,$(MANDIR)/man7/libphase.7)
+	for doc in $(DOCS); do install -D -m 644 $$doc "$(DESTDIR)$(DOCDIR)/$$doc" || exit; done
 	$(refresh_loader)
 	@$(if $(DESTDIR),:,PATH="$$PATH:/sbin:/usr/sbin"; ldconfig -p | grep -qF '$(LIBDIR)/libphase.so' || \
 		echo 'The loader does not search $(LIBDIR): use `phase run`, or LD_PRELOAD=$(LIBDIR)/libphase.so')
@@ -47,6 +50,8 @@ uninstall:
 	rm -f "$(DESTDIR)$(BINDIR)/phase" $(HEADERS:%="$(DESTDIR)$(INCLUDEDIR)/%") \
 		$(patsubst %,"$(DESTDIR)$(LIBDIR)/%",libphase.so $(SONAME) libphase.so.$(VERSION) pkgconfig/libphase.pc) \
 		$(patsubst %,"$(DESTDIR)$(MANDIR)/%",man1/phase.1 man3/phase_begin.3 $(API_PAGES:%=man3/%.3) man7/libphase.7)
+	rm -f $(DOCS:%="$(DESTDIR)$(DOCDIR)/%")
+	rmdir "$(DESTDIR)$(DOCDIR)/docs" "$(DESTDIR)$(DOCDIR)" 2>/dev/null || true
 	rm -rf "$(DESTDIR)$(LIBDIR)/cmake/libphase"
 	$(refresh_loader)
 

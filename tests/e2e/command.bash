@@ -21,9 +21,15 @@ line_of() {
     echo "$ROOT/tests/programs/$1:$(grep -nF "$2" "$ROOT/tests/programs/$1" | cut -d: -f1)"
 }
 
-# needs COMMAND: for tools that are too large to ask everyone to install. CI has them all.
+# lacks MESSAGE: skips a test that needs something too large to ask everyone to install. CI has it all.
+lacks() {
+    [[ -n ${CI:-} ]] || skip "$1"
+    echo "$1"
+    return 1
+}
+
 needs() {
-    command -v "$1" >/dev/null || [[ -n ${CI:-} ]] || skip "$1 is missing: scripts/deps viewers"
+    command -v "$1" >/dev/null || lacks "$1 is missing: scripts/deps viewers"
 }
 
 # in_background COMMAND...: its output goes to ./out and ./err, and its pid to $background.

@@ -5,8 +5,8 @@ load command
 # browse JSON-FILE: leaves what the driver saw in $REPORT.
 browse() {
     needs chromium
-    needs npm
     phase report "$1" -o page.html
+    grep -q "d3-flame-graph: Apache" page.html || lacks "the command has no flame graph: make flame-graph"
     { echo '<script>' && cat "$ROOT/tests/programs/html_driver.js" && echo '</script>'; } >>page.html
     local flags=(--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
         --disable-component-update --disable-sync --host-resolver-rules='MAP * ~NOTFOUND' --user-data-dir="$PWD/profile")

@@ -11,7 +11,7 @@ setup_file() {
     git -C origin add .
     git -C origin -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false commit -qm snapshot
     git clone -q "file://$PWD/origin" clone
-    local make=(make -s -C clone -j"$(nproc)" LDCONFIG=true)
+    local make=(make -s -C clone -j"$(nproc)" BUILD=build LDCONFIG=true)
     "${make[@]}" install PREFIX="$PWD/prefix"
     "${make[@]}" install DESTDIR="$PWD/un done"
     find "un done" ! -type d | sort >installed
@@ -30,6 +30,7 @@ PREFIX=$BATS_FILE_TMPDIR/prefix
 write_user() {
     compile command_scenes
     cp "$ROOT/tests/programs/install_example.c" example.c
+    cp "$ROOT/tests/programs/install_example_cxx.cc" example.cc
     cat >CMakeLists.txt <<'CMAKE'
 cmake_minimum_required(VERSION 3.13)
 project(example C)
@@ -43,6 +44,8 @@ phase run ./command_scenes leak
 LD_PRELOAD=libphase.so ./command_scenes leak 2
 eval "cc -Wl,--as-needed example.c $(pkg-config --cflags --libs libphase) -o example"
 ./example
+eval "c++ -std=c++17 example.cc $(pkg-config --cflags --libs libphase) -o example_cxx"
+./example_cxx
 LDFLAGS=-Wl,--as-needed cmake -S . -B cmake >/dev/null
 cmake --build cmake >/dev/null
 cmake/example
@@ -66,7 +69,7 @@ expect_both_leaks() {
 }
 
 @test "installed from the .deb, they work with no variable set" {
-    needs npm
+    [[ -e $BATS_FILE_TMPDIR/libphase.deb ]] || lacks "the .deb needs the flame graph: make flame-graph"
     unshare --mount true 2>/dev/null || skip "installing into a private copy of the system needs root"
     write_user
     mkdir layers
@@ -84,6 +87,15 @@ SHELL
     expect_both_leaks
 }
 
+@test "every header and every doc is installed, and is in the .deb" {
+    diff -r "$ROOT/include" "$PREFIX/include"
+    expect_equal "$(ls "$PREFIX/share/doc/libphase/docs")" "$(ls "$ROOT/docs")"
+    [[ -e $BATS_FILE_TMPDIR/libphase.deb ]] || return 0
+    dpkg-deb --extract "$BATS_FILE_TMPDIR/libphase.deb" deb
+    diff -r "$PREFIX/include" deb/usr/include
+    diff -r "$PREFIX/share/doc/libphase/docs" deb/usr/share/doc/libphase/docs
+}
+
 @test "uninstall removes every file that install made" {
     grep -q usr/local/lib/libphase.so.0 "$BATS_FILE_TMPDIR/installed"
     expect_equal "$(find "$BATS_FILE_TMPDIR/un done" ! -type d)" ""
@@ -93,6 +105,8 @@ SHELL
     for variable in $(phase help variables | grep -o '^  PHASE_[A-Z_]*'); do
         grep -qx ".B $variable" "$PREFIX/share/man/man7/libphase.7"
     done
-    grep -q phase_mark "$PREFIX/share/man/man3/phase_mark.3"
+    while read -r call; do
+        grep -qF "\\fB$call\\fP(" "$PREFIX/share/man/man3/$call.3"
+    done < <(grep -oP '^PHASE_(API|INLINE) [^(]*\b\Kphase_\w*[a-z](?=\()' "$ROOT/include/phase.h")
     run -1 grep -rE '@[A-Z_]+@' "$PREFIX/share/man" "$PREFIX/lib/cmake" "$PREFIX/lib/pkgconfig"
 }
