@@ -83,6 +83,15 @@ stays_out() {
     done
 }
 
+@test "phase.hpp's scope needs no -lphase either" {
+    for compiler in g++ clang++; do
+        printf '#include <phase.hpp>\nint main() { phases::scope job("job"); return job ? 7 : 0; }\n' |
+            $compiler -x c++ -std=c++17 -O0 -pedantic -Wall -Wextra -Werror -I"$ROOT/include" - -o scope
+        ./scope
+        run -7 preloaded ./scope
+    done
+}
+
 @test "a foreign-function interface can call phases by name" {
     run -0 passes PHASE_LEAKS=off python3 -c '
 import ctypes
