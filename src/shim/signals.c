@@ -14,6 +14,7 @@
 
 DECLARE_NEXT(sigaction)
 DECLARE_NEXT(signal)
+DECLARE_NEXT(raise)
 DECLARE_NEXT(__sysv_signal)
 
 static bool started, taken, awaited;
@@ -162,6 +163,13 @@ AWAITING_SET(sigwaitinfo, (const sigset_t *set, siginfo_t *info), (set, info))
 AWAITING_SET(sigtimedwait, (const sigset_t *set, siginfo_t *info, const struct timespec *timeout), (set, info, timeout))
 /* clang-format on */
 /* NOLINTEND(bugprone-macro-parentheses) */
+
+/* A one-shot handler, such as Node's, gets its default back from the kernel unseen, and then raises the signal. */
+EXPORT int raise(int number)
+{
+    interrupt_follow(number, SIG_DFL);
+    return NEXT(raise)(number);
+}
 
 /* What `signal` means in strict ISO C. */
 EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler)

@@ -107,6 +107,15 @@ on_terminal() {
     expect_in_order "$(cat err)" "live report" lose_name "_exit was called from a signal handler"
 }
 
+@test "a one-shot handler that raises the signal again still gets a live report" {
+    in_background "$BUILD/phase" run ./command_scenes raise_on_term
+    await_ready
+    kill -TERM "$background"
+    finish
+    expect_equal "$status" 143
+    expect_in_order "$(cat err)" "live report" lose_name "ended by SIGTERM"
+}
+
 @test "a process that outlives run gets a live report, and afterwards prints only faults, as text" {
     mkfifo gate
     run -0 phase run -- sh -c '{ read -r _ <gate; ./command_scenes leak; ./command_scenes free_twice; touch over; } \

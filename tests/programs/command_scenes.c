@@ -97,6 +97,17 @@ static void exit_on_term(void)
     leak_and_wait();
 }
 
+static void raise_again(int number)
+{
+    raise(number);
+}
+
+static void raise_on_term(void)
+{
+    sigaction(SIGTERM, &(struct sigaction){.sa_handler = raise_again, .sa_flags = (int)SA_RESETHAND}, NULL);
+    leak_and_wait();
+}
+
 /* Ending while it holds a lock of the heap's is the hard case. */
 static void leak_and_churn(void)
 {
@@ -186,5 +197,5 @@ void free(void *block)
 #endif
 
 SCENES(SCENE(clean), SCENE(leak), SCENE(free_twice), SCENE(killed), SCENE(leak_and_wait), SCENE(await_signal),
-       SCENE(count_signals), SCENE(exit_on_term), SCENE(leak_and_churn), SCENE(unshare_often), SCENE(error_paths),
-       SCENE(error_paths_in_child), SCENE(hangs_on_failure))
+       SCENE(count_signals), SCENE(exit_on_term), SCENE(raise_on_term), SCENE(leak_and_churn), SCENE(unshare_often),
+       SCENE(error_paths), SCENE(error_paths_in_child), SCENE(hangs_on_failure))
