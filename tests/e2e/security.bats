@@ -23,6 +23,7 @@ setup() {
 
 # Makes a folder like /tmp, and a file that an attacker would like to see written to.
 make_shared_folder() {
+    ((EUID == 0)) || skip "only root can plant a file as another user"
     mkdir -m 1777 shared
     echo precious >victim
 }
@@ -31,7 +32,7 @@ make_shared_folder() {
     make_shared_folder
     ln -s ../victim shared/existing
     ln -s ../created shared/dangling
-    ((EUID != 0)) || chown --no-dereference 65534 shared/*
+    chown --no-dereference 65534 shared/*
     for name in existing dangling; do
         run -0 preloaded PHASE_REPORT=shared/$name ./leaks one
         expect_in_order "$output" shared/$name lose_small
@@ -40,7 +41,6 @@ make_shared_folder() {
 }
 
 @test "a file that another user planted in a shared folder gets no report" {
-    ((EUID == 0)) || skip "only root can give a file to another user"
     make_shared_folder
     install -m 666 -o 65534 /dev/null shared/report
     run -0 preloaded PHASE_REPORT=shared/report ./leaks one
