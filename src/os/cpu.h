@@ -8,7 +8,7 @@
 #include <string.h>
 #include <ucontext.h>
 
-enum { PAGE_SHIFT = 12, CACHE_LINE = 64, RED_ZONE = 128, SAVED_REGISTERS = 6 };
+enum { PAGE_SHIFT = 12, CACHE_LINE = 64, RED_ZONE = 128, STACK_ALIGNMENT = 16, SAVED_REGISTERS = 6 };
 #define PAGE ((size_t)1 << PAGE_SHIFT)
 #define HUGE_PAGE (2 * MIB)
 

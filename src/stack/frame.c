@@ -55,6 +55,16 @@ union step frame_learn(uintptr_t address)
     return step;
 }
 
+void frame_note_caller(uintptr_t address)
+{
+    lock_take(LOCK_STACKS);
+    struct frame_entry *entry = frame_probe(frame_index.entries, frame_index.mask, address);
+    union step step = entry->step;
+    step.rule.has_caller = step.rule.inside;
+    STORE(entry->step.bits, step.bits);
+    lock_drop(LOCK_STACKS);
+}
+
 bool frames_sweep(void)
 {
     lock_take(LOCK_STACKS);

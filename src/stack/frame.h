@@ -68,6 +68,8 @@ INLINE union step frame_step(uintptr_t address)
     return frame_learn(address);
 }
 
+void frame_note_caller(uintptr_t address);
+
 /* Forgets the rules of modules that have been unloaded; true if there were any. */
 bool frames_sweep(void);
 

@@ -34,7 +34,8 @@ static struct {
 
 struct lesson {
     const struct module *module;
-    uintptr_t address, function_start;
+    uintptr_t address;
+    struct range function;
     struct rule rule;
 };
 
@@ -55,7 +56,7 @@ static int find_procedure(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t
     /* Not UNW_ENOINFO, at which libunwind would start guessing. */
     if (unwinder.search_table(space, pc, &table, info, need_rules, argument) < 0)
         return -UNW_EINVAL;
-    lesson->function_start = info->start_ip;
+    lesson->function = (struct range){info->start_ip, info->end_ip};
     return 0;
 }
 
@@ -97,7 +98,7 @@ static bool is_distance(unw_word_t bytes, unsigned bits)
 
 static struct rule read_rule(unw_word_t pc, unw_word_t end, unw_word_t fp)
 {
-    enum { SIZE_BITS = 21, SAVED_FP_BITS = 8 };
+    enum { SIZE_BITS = 19, SAVED_FP_BITS = 8 };
     const struct rule unknown = {.kind = RULE_UNKNOWN};
     const ucontext_t *context = (const ucontext_t *)FAKE_SP;
     if (pc == (unw_word_t)&CONTEXT_PC(context) + LOADED && end == (unw_word_t)&CONTEXT_SP(context) + LOADED)
@@ -111,9 +112,9 @@ static struct rule read_rule(unw_word_t pc, unw_word_t end, unw_word_t fp)
         return unknown;
     /* Where a signal lands in an epilogue, the saved frame pointer is already below the stack pointer. */
     if (is_distance(end - FAKE_SP, SIZE_BITS) && end > FAKE_SP && end - FAKE_SP + RED_ZONE >= saved_fp)
-        return (struct rule){RULE_FROM_SP, saved_fp / WORD, (end - FAKE_SP) / WORD};
+        return (struct rule){.kind = RULE_FROM_SP, .saved_fp = saved_fp / WORD, .size = (end - FAKE_SP) / WORD};
     if (is_distance(end - FAKE_FP, SIZE_BITS))
-        return (struct rule){RULE_FROM_FP, saved_fp / WORD, (end - FAKE_FP) / WORD};
+        return (struct rule){.kind = RULE_FROM_FP, .saved_fp = saved_fp / WORD, .size = (end - FAKE_FP) / WORD};
     return unknown;
 }
 
@@ -134,7 +135,7 @@ static void step_once(void *argument)
 struct rule rule_learn(const struct module *module, uintptr_t address, uintptr_t *function_start)
 {
     static bool stepping; /* libunwind's mmap may be wrapped by code that allocates */
-    struct lesson lesson = {module, address, 0, {.kind = RULE_UNKNOWN}};
+    struct lesson lesson = {.module = module, .address = address, .rule.kind = RULE_UNKNOWN};
     *function_start = 0;
     if (!module)
         return lesson.rule;
@@ -147,7 +148,8 @@ struct rule rule_learn(const struct module *module, uintptr_t address, uintptr_t
     stepping = false;
     sys_set_signal_mask(mask);
     errno = saved_errno;
-    *function_start = lesson.function_start;
+    *function_start = lesson.function.start;
+    lesson.rule.inside = range_holds(lesson.function, address);
     return lesson.rule;
 }
 

@@ -6,6 +6,7 @@
 extern void *__libc_stack_end; /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 #define WORD sizeof(uintptr_t)
+#define FRAME_MAX (64 * KIB) /* a longer step is probed, in case a frame pointer was overwritten */
 #define GROWTH_MAX (64 * MIB)
 
 static uintptr_t main_thread;
@@ -63,6 +64,7 @@ struct machine {
     uintptr_t pc, sp, fp;
     uintptr_t fp_slot; /* where `fp` was saved, until it is first used; 0 for the caller's register */
     bool fp_noted;
+    bool probed; /* for the last return address */
 };
 
 INLINE bool read_word(struct machine *machine, uintptr_t address, uintptr_t *word)
@@ -111,9 +113,17 @@ INLINE void restore_fp(struct machine *machine, uintptr_t slot)
     machine->fp_noted = false;
 }
 
-INLINE bool return_from(struct machine *machine, uintptr_t end)
+INLINE bool return_from(struct machine *machine, struct rule rule, uintptr_t end)
 {
     note_read(machine, end - WORD, 0);
+    if (unlikely(!range_holds(machine->readable, end - WORD))) {
+        /* On a coroutine's stack. Only the frames at its base can point past its top, and those never have callers. */
+        bool real = rule.has_caller && end % STACK_ALIGNMENT == 0 && end - machine->sp <= FRAME_MAX;
+        machine->walk->repeatable = false;
+        machine->probed = !rule.has_caller && rule.inside;
+        if (real && range_holds(machine->readable, machine->sp - WORD))
+            machine->readable.end = page_around(end - WORD).end;
+    }
     machine->sp = end;
     return read_word(machine, end - WORD, &machine->pc);
 }
@@ -141,19 +151,20 @@ INLINE bool step_out(struct machine *machine, struct rule rule)
         uintptr_t slot = machine->fp - rule.size * WORD;
         note_read(machine, slot, READ_IS_STACK_ADDRESS);
         restore_fp(machine, machine->fp);
-        return read_word(machine, slot, &end) && end % WORD == 0 && end > machine->sp && return_from(machine, end);
+        return read_word(machine, slot, &end) && end % WORD == 0 && end > machine->sp &&
+               return_from(machine, rule, end);
     } else {
         return rule.kind == RULE_SIGNAL && leave_signal_handler(machine);
     }
     /* Without a branch: about half of all frames save it. */
     machine->fp_slot = rule.saved_fp ? end - rule.saved_fp * WORD : machine->fp_slot;
     machine->fp_noted &= !rule.saved_fp;
-    return return_from(machine, end);
+    return return_from(machine, rule, end);
 }
 
 static void run(struct walk *walk, uintptr_t pc, uintptr_t sp, uintptr_t fp, size_t depth)
 {
-    struct machine machine = {walk, sp - WORD, readable_from(sp - WORD), pc, sp, fp, 0, false};
+    struct machine machine = {walk, sp - WORD, readable_from(sp - WORD), pc, sp, fp, 0, false, false};
     size_t count = 0;
     walk->read_count = 0;
     walk->used_caller_fp = walk->near_loader = false;
@@ -170,6 +181,9 @@ static void run(struct walk *walk, uintptr_t pc, uintptr_t sp, uintptr_t fp, siz
             break;
         if (count < 2)
             walk->near_loader |= range_holds(module_loader_range, machine.pc);
+        if (unlikely(machine.probed) && frame_at(step.id)->module)
+            frame_note_caller(frame_at(walk->frames[count - 1])->address);
+        machine.probed = false;
         walk->frames[count++] = step.id;
         if (step.rule.kind == RULE_OUTERMOST)
             walk->cut = false;

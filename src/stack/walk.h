@@ -1,7 +1,8 @@
 /* walk.h - unwinding by cached rules.
  *
- * Always: a word is read only where it is proven readable: on this thread's own stack, or on a page just probed. So
- *         coroutines, alternate stacks and wrong unwind data shorten a stack, and never fault. */
+ * Always: a word is read only on this thread's own stack, on a page just probed, or in the frame of a function that
+ *         is known to have a caller. So coroutines, alternate stacks and wrong unwind data shorten a stack, and never
+ * fault. */
 #ifndef STACK_WALK_H
 #define STACK_WALK_H
 

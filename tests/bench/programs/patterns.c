@@ -1,6 +1,7 @@
 /* Allocation patterns that call only the C library: patterns NAME [SEED]. Each prints a checksum. */
 #include <sched.h>
 #include <stdatomic.h>
+#include <ucontext.h>
 
 #include "bench.h"
 
@@ -287,5 +288,31 @@ static void deep(void)
     print_checksum(sum);
 }
 
+static ucontext_t scheduler, fiber;
+static uint64_t fiber_sum;
+
+static void run_fiber(void)
+{
+    volatile char locals[6000];
+    locals[0] = 1;
+    fiber_sum += descend(4) + locals[0];
+}
+
+/* On coroutines' stacks, with frames on more than one page. */
+static void fibers(void)
+{
+    enum { STACK_SIZE = 1 << 17 };
+    for (int round = 0; round < 300; round++) {
+        CHECK(getcontext(&fiber) == 0);
+        fiber.uc_stack = (stack_t){.ss_sp = malloc(STACK_SIZE), .ss_size = STACK_SIZE};
+        fiber.uc_link = &scheduler;
+        makecontext(&fiber, run_fiber, 0);
+        CHECK(swapcontext(&scheduler, &fiber) == 0);
+        free(fiber.uc_stack.ss_sp);
+    }
+    print_checksum(fiber_sum);
+}
+
 SCENES(SCENE(churn), SCENE(aged), SCENE(trees), SCENE(pipeline), SCENE(handover), SCENE(buffers), SCENE(zeroed),
-       SCENE(tables), SCENE(aligned), SCENE(medium), SCENE(huge), SCENE(append), SCENE(crowd), SCENE(deep))
+       SCENE(tables), SCENE(aligned), SCENE(medium), SCENE(huge), SCENE(append), SCENE(crowd), SCENE(deep),
+       SCENE(fibers))
