@@ -5,7 +5,8 @@
 #include "heap/page_map.h"
 #include "heap/pages.h"
 
-/* Two words, so that it is passed in registers. */
+/* Two words, so that it is passed in registers. Neither points to the block, so whoever has the program's last pointer
+ * to it must KEEP_VISIBLE that pointer until the block is dead. */
 struct block {
     struct span *span;
     uint8_t *state;

@@ -124,13 +124,16 @@ INLINE void heap_put(struct heap *heap, struct block block, char *start)
     struct bin *bin = heap_bin(heap, block.span->size_class);
     struct slot *top = bin->top;
     if (unlikely(top == bin->limit)) {
-        if (span_put(block.span, block.state))
+        bool settle = span_put(block.span, block.state);
+        KEEP_VISIBLE(start);
+        if (settle)
             heap_settle_after_put(block.span, bin);
         return;
     }
     *top = (struct slot){start, block.state};
     bin->top = top + 1;
     STORE(*block.state, SLOT_CACHED);
+    KEEP_VISIBLE(start);
 }
 
 /* Frees any block, from the thread whose heap is `self`, which may be NULL. */

@@ -45,6 +45,7 @@ static void *heap_resize(void *unused, void *pointer, size_t old_size, size_t ne
     }
     order.origin = capture(order.caller, CAPTURE_ALLOCATION);
     void *result = pointer ? route_resize(block, &order) : route_allocate_outside(&order, NULL);
+    KEEP_VISIBLE(pointer);
     return result ? result : failure(ENOMEM);
 }
 

@@ -273,6 +273,7 @@ void route_free_outside(void *pointer, struct caller caller)
         route_free(block, check_settings.stacks ? capture(caller, CAPTURE_FREE) : 0, FORM_UNKNOWN, caller);
     else if (pointer)
         fault_bad_free(pointer, caller);
+    KEEP_VISIBLE(pointer);
 }
 
 static char *resize_in_place(struct block block, size_t size)
@@ -333,9 +334,9 @@ static bool has_headroom(struct block block, size_t size)
 }
 
 /* Watched blocks move at every realloc, but for a large one that grows by steps that would take quadratic time. */
-static void *grow_watched(struct block block, struct order *order)
+static void *grow_watched(struct block block, struct phase *phase, struct order *order)
 {
-    if (!meter_charge(NULL, order->size, block_size(block)))
+    if (!meter_charge(phase, order->size, block_size(block)))
         return NULL;
     if (check_settings.debug) {
         check_form(block, 0, order->caller);
@@ -351,10 +352,11 @@ static void *grow_watched(struct block block, struct order *order)
 /* NULL when the block must move. */
 static void *resize_unmoved(struct block block, const struct phase_heap *owner, struct order *order)
 {
-    if (!slot_is_plain(LOAD(*block.state)) || (owner && LOAD(owner->metered)))
+    bool metered = owner && LOAD(owner->metered);
+    if (!slot_is_plain(LOAD(*block.state)))
         return NULL;
-    if (thread_policy.watch_all)
-        return has_headroom(block, order->size) ? grow_watched(block, order) : NULL;
+    if (thread_policy.watch_all || metered)
+        return has_headroom(block, order->size) ? grow_watched(block, metered ? owner->heap.phase : NULL, order) : NULL;
     char *start = resize_in_place(block, order->size);
     if (start)
         block_tag(block, order->size, order->origin);

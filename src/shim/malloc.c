@@ -165,6 +165,7 @@ INLINE void free_any(void *pointer, unsigned form, struct caller caller)
     } else {
         route_free(block, freed, (uint8_t)form, caller);
     }
+    KEEP_VISIBLE(pointer);
 }
 
 NOINLINE void free_slowly(void *pointer, unsigned form)
@@ -208,8 +209,10 @@ INLINE void *resize_locally(char *start, struct block block, size_t size, uint32
 {
     size_t old_size = block_size(block);
     void *moved;
-    if (slot_suits(block.span, size))
-        return block_tag(block, size, origin);
+    if (slot_suits(block.span, size)) {
+        block_tag(block, size, origin);
+        return start;
+    }
     if (route_is_creeping(old_size, size) || !take_small(size, AS_MALLOC, origin, origin, &moved))
         return NULL;
     size_t kept = min_size(old_size, size);
@@ -229,6 +232,7 @@ static NOINLINE void *resize_slowly(void *pointer, size_t size, struct caller ca
         return resize_stranger(pointer, size, caller);
     struct order order = {.size = size, .alignment = MIN_ALIGNMENT, .origin = origin_of(caller), .caller = caller};
     void *resized = route_resize(block, &order);
+    KEEP_VISIBLE(pointer);
     return resized ? resized : failure(ENOMEM);
 }
 

@@ -288,6 +288,18 @@ static void budgeting(void)
     CHECK_FAILS(malloc(1), ENOMEM);
     phase_budget(outer, SIZE_MAX);
     CHECK(malloc(MIB));
+    /* A buffer that grows by small steps is counted at each, but not copied at each. */
+    phase_reset(outer);
+    phase_budget(outer, 4 * MIB);
+    size_t moves = 0;
+    void *buffer = NULL;
+    for (size_t size = 4096; size <= 4 * MIB; size += 4096) {
+        uintptr_t before = (uintptr_t)buffer;
+        CHECK((buffer = realloc(buffer, size)));
+        moves += (uintptr_t)buffer != before;
+    }
+    CHECK(moves < 64);
+    CHECK_FAILS(realloc(buffer, 4 * MIB + 1), ENOMEM);
     phase_discard(outer);
 }
 
