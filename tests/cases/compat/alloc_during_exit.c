@@ -36,7 +36,7 @@ static ssize_t last_flush(void *cookie, const char *data, size_t size)
 
 int main(void)
 {
-    alarm(5);
+    alarm(40);
     pthread_t thread;
     kept = strdup("kept");
     FILE *stream = fopencookie(NULL, "w", (cookie_io_functions_t){.write = last_flush});

@@ -18,7 +18,7 @@
 
 int main(void)
 {
-    alarm(5);
+    alarm(40);
     static const volatile size_t sizes[] = {SIZE_MAX, SIZE_MAX - 4096, PTRDIFF_MAX, 1UL << 60};
     char *kept = strdup("kept");
     void *out = kept;

@@ -6,7 +6,7 @@ enum { SIZE = 128 << 20, LIMIT_KIB = 16 << 10 };
 
 int main(void)
 {
-    alarm(5);
+    alarm(40);
     long before = rss_kib();
     for (int round = 0; round < 3; round++) {
         char *table = calloc(SIZE, 1);

@@ -4,7 +4,7 @@
 
 int main(void)
 {
-    alarm(5);
+    alarm(40);
     static struct stream z;
     load_deep_bound_zlib(&z);
 

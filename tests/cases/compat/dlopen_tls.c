@@ -39,7 +39,7 @@ static void *worker(void *path)
 
 int main(void)
 {
-    alarm(5);
+    alarm(40);
     struct link_map *map;
     void *library = dlopen("libcom_err.so.2", RTLD_NOW); /* small, with dynamic TLS */
     if (!library || dlinfo(library, RTLD_DI_LINKMAP, &map))

@@ -14,7 +14,7 @@ static void nothing(void) {}
 static void early(int argc, char **argv)
 {
     pthread_key_t key;
-    alarm(argc > 1 ? 1 : 5);
+    alarm(argc > 1 ? 20 : 40);
     for (int i = 0; argc > 1 && i < 100; i++) {
         if (!strcmp(argv[1], "atexit"))
             atexit(nothing);

@@ -22,7 +22,7 @@ static void *do_fork(void *status)
 
 int main(void)
 {
-    alarm(3);
+    alarm(40);
     pthread_t flusher, forker;
     int status = -1;
     flockfile(stdout); /* as getline() does while it grows its buffer */

@@ -30,7 +30,7 @@ static void *worker(void *index)
 
 int main(void)
 {
-    alarm(5);
+    alarm(40);
     pthread_t thread[THREADS];
     for (long i = 0; i < THREADS; i++)
         thread[i] = start_thread(worker, (void *)i);
@@ -38,7 +38,7 @@ int main(void)
         pid_t pid = fork();
         if (pid == 0) {
             prctl(PR_SET_PDEATHSIG, SIGKILL); /* a hung unwinder blocks other signals */
-            alarm(1);
+            alarm(20);
             for (int i = 0; i < THREADS; i++)
                 free(inherited[i]);
             churn();

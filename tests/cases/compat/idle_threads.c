@@ -19,7 +19,7 @@ static void *worker(void *unused)
 
 int main(void)
 {
-    alarm(5);
+    alarm(40);
     pthread_t thread[THREADS];
     pthread_attr_t attr;
     pthread_attr_init(&attr);

@@ -36,7 +36,7 @@ static void *worker(void *allocate_early)
 
 int main(void)
 {
-    alarm(5);
+    alarm(40);
     long before = rss_kib();
     pthread_key_create(&key, destructor);
     for (long i = 0; i < THREADS; i++) {

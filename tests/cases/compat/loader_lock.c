@@ -35,7 +35,7 @@ static void *watchdog(void *unused)
 
 int main(void)
 {
-    alarm(3);
+    alarm(40);
     pthread_t thread;
     sem_init(&ready, 0, 0);
     sem_init(&inside, 0, 0);

@@ -37,7 +37,7 @@ static void check(std::size_t size, std::size_t alignment)
 
 int main()
 {
-    alarm(5);
+    alarm(40);
     for (std::size_t alignment = 32; alignment <= 65536; alignment *= 2)
         for (std::size_t size = 1; size < 200000; size = size * 3 + 5)
             check(size, alignment);

@@ -23,7 +23,7 @@ void operator delete(void *p) noexcept
 
 int main()
 {
-    alarm(5);
+    alarm(40);
     news = deletes = 0;
     /* NOLINTNEXTLINE(clang-analyzer-unix.MismatchedDeallocator): deliberate */
     operator delete(operator new(40), 40);

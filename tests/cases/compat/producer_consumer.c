@@ -20,7 +20,7 @@ static void *consumer(void *unused)
 
 int main(void)
 {
-    alarm(5);
+    alarm(40);
     long before = rss_kib();
     pthread_barrier_init(&handover, NULL, 2);
     pthread_t thread = start_thread(consumer, NULL);

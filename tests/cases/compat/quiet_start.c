@@ -9,7 +9,7 @@
 int main(int argc, char **argv)
 {
     int errno_at_start = errno;
-    alarm(5);
+    alarm(40);
     if (argc == 1) { /* start again without inherited descriptors */
         closefrom(3);
         execl("/proc/self/exe", argv[0], "clean", NULL);

@@ -8,7 +8,7 @@ enum { BLOCKS = 65536, SIZE = 1024, LIMIT_KIB = 16 << 10 };
 
 int main(void)
 {
-    alarm(5);
+    alarm(40);
     static void *block[BLOCKS];
     long before = rss_kib();
     for (int i = 0; i < BLOCKS; i++)

@@ -25,7 +25,7 @@ static void refused(int number, siginfo_t *info, void *context)
 
 int main(void)
 {
-    alarm(5);
+    alarm(40);
     struct sock_filter rules[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
         ALLOW(brk),

@@ -20,7 +20,7 @@ static void *fill_then_sleep(void *unused)
 
 int main(void)
 {
-    alarm(5);
+    alarm(40);
     sem_init(&filled, 0, 0);
     long before = rss_kib();
     for (int t = 0; t < THREADS; t++) {

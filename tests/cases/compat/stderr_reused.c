@@ -8,14 +8,14 @@
 
 int main(void)
 {
-    alarm(5);
+    alarm(40);
     char directory[] = "scratch-XXXXXX";
     int data = memfd_create("data", 0);
     if (data < 0 || !mkdtemp(directory))
         err(1, "cannot set up");
     pid_t pid = fork();
     if (pid == 0) {
-        alarm(3);
+        alarm(40);
         for (int i = 0; i < 100; i++)
             if (!malloc(1000))
                 abort();

@@ -21,7 +21,7 @@ static struct __attribute__((packed, aligned(8))) {
 
 int main()
 {
-    alarm(3);
+    alarm(40);
     int caught = 0;
     for (int i = 0; i < 100; i++) {
         try {

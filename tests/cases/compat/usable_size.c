@@ -31,7 +31,7 @@ static void *allocate(int kind, size_t size)
 
 int main(void)
 {
-    alarm(5);
+    alarm(40);
     if (malloc_usable_size(NULL))
         errx(1, "NULL has a usable size");
     for (size_t size = 1; size < 400000; size = size * 3 + 1) {

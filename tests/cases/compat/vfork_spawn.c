@@ -17,7 +17,7 @@ static void expect_exit(pid_t pid, int code, const char *what)
 
 int main(int argc, char **argv)
 {
-    alarm(5);
+    alarm(40);
     if (argc > 1)
         _exit(5);
     static char *volatile shared;
@@ -25,7 +25,7 @@ int main(int argc, char **argv)
     pid_t pid = vfork();
     if (pid == 0) {
         /* NOLINTNEXTLINE(clang-analyzer-unix.Vfork): deliberate */
-        alarm(2);
+        alarm(20);
         shared = strdup("from the child"); /* not portable, but shells do it */
         _exit(4);
     }

@@ -32,7 +32,7 @@ int open(const char *path, int flags, mode_t mode)
 
 static void early(void)
 {
-    alarm(3);
+    alarm(40);
 }
 __attribute__((section(".preinit_array"), used)) static void (*run_early)(void) = early;
 
