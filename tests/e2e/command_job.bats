@@ -117,9 +117,9 @@ on_terminal() {
 }
 
 @test "a process that outlives run gets a live report, and afterwards prints only faults, as text" {
-    mkfifo gate
-    run -0 phase run -- sh -c '{ read -r _ <gate; ./command_scenes leak; ./command_scenes free_twice; touch over; } \
-        >late 2>&1 3>&- &'
+    mkfifo started gate
+    run -0 phase run -- sh -c '{ echo >started; read -r _ <gate; ./command_scenes leak; ./command_scenes free_twice
+        touch over; } >late 2>&1 3>&- & read -r _ <started'
     echo >gate
     [[ $output == *"sh had no exit check"*"it is still running"* ]]
     wait_until test -e over
