@@ -112,9 +112,10 @@ PHASE_INLINE void *phase_alloc(struct phase *phase, size_t size)
 {
     struct phase_cursor *cursor = (struct phase_cursor *)(void *)phase;
     char *start = cursor->next;
-    if (__builtin_expect(size - 1 >= (size_t)(cursor->end - start), 0))
+    size_t last = (size - 1) | 15; /* the offset of its last byte; size 0 never fits */
+    if (__builtin_expect(last >= (size_t)(cursor->end - start), 0))
         return phase_alloc_aligned(phase, size, 16);
-    cursor->next = start + ((size + 15) & ~(size_t)15);
+    cursor->next = start + last + 1;
     __builtin_prefetch((const void *)((size_t)start + 512), 1); /* the blocks to come */
     return start;
 }
