@@ -29,7 +29,8 @@ static struct baseline *baselines;
 static unsigned reports_made;
 
 static struct {
-    long first_session, parent;
+    long parent;        /* 0 in the first process */
+    long first_session; /* that process's; 0 when its leader is outside the pid namespace, as in a container */
     bool leads_session, parent_led_session; /* the first as of this process's last fork */
     bool lost_threads;                      /* whose registers may have held the only pointer to a block */
 } lineage;
@@ -39,7 +40,7 @@ void leaks_before_fork(void)
     if (sys_sandboxed || !check_settings.leaks)
         return;
     long session = SYSCALL(getsid, 0);
-    if (!lineage.first_session)
+    if (!lineage.parent)
         lineage.first_session = session;
     lineage.leads_session = session == check_settings.pid;
 }

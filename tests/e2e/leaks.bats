@@ -114,6 +114,15 @@ daemon_has_reported() {
     expect_report '[events("exit") | last] | lost_bytes == 5100'
 }
 
+@test "so does one in a container, whose first session has no number" {
+    isolated=(unshare --map-root-user --pid --fork --mount-proc)
+    "${isolated[@]}" true || skip "pid namespaces are not allowed here"
+    # The namespace lasts until the daemon, which holds the pipe, has ended.
+    "${isolated[@]}" sh -c 'env "$@" 4>&1 | cat' sh LD_PRELOAD="$LIBRARY" PHASE_FORMAT=json PHASE_REPORT="$REPORT" \
+        ./leaks daemonizes
+    expect_report '[events("exit") | last] | lost_bytes == 5100'
+}
+
 @test "no descriptor is spent on keeping /dev/null" {
     expect_equal "$(preloaded ls /proc/self/fd 2>/dev/null)" "$(ls /proc/self/fd)"
 }

@@ -217,6 +217,11 @@ static void daemonizes(void)
 {
     lose_small();
     CHECK(daemon(0, 0) == 0);
+    /* A daemon stays one when it starts children of its own. */
+    pid_t child = fork();
+    if (child == 0)
+        execlp("true", "true", NULL);
+    expect_success(child);
     lose_big();
 }
 
