@@ -60,7 +60,7 @@ static void forget(struct thread *thread)
     DL_DELETE(ended, thread);
     ended_count--;
     HASH_DELETE(hh, by_descriptor, thread);
-    capture_free_table(&thread->sites);
+    sites_free(&thread->sites);
     meta_free(thread, sizeof *thread);
 }
 
@@ -87,7 +87,7 @@ static void on_thread_exit(void *thread)
     lifetime_free_spent(thread); /* before LOCK_THREADS: the quarantine's locks rank ahead of it */
     locals = (struct locals){.ended = true};
     thread_refresh();
-    capture_detach();
+    sites_detach();
     lock_take(LOCK_THREADS);
     bury(thread);
     lock_drop(LOCK_THREADS);
@@ -132,7 +132,7 @@ struct thread *thread_attach(void)
         return NULL;
     locals.thread = thread;
     locals.heap = thread->heap;
-    capture_attach(&thread->sites);
+    sites_attach(&thread->sites);
     thread_refresh();
     if (has_exit_key)
         pthread_setspecific(exit_key, thread); /* last: for a late key this allocates */

@@ -18,14 +18,14 @@
 enum { AS_MALLOC = 0, AS_ZEROED = 1, AS_THROWING = 2, AS_NEW = ORIGIN_NEW, AS_NEW_ARRAY = ORIGIN_NEW_ARRAY };
 
 /* Fail with NULL and ENOMEM, or by throwing. Each starts from what the fast path has found out so far. */
-void *allocate_untraced(size_t size, unsigned how);
+void *allocate_from_site(size_t size, unsigned how, struct site *home);
 void *allocate_from_hash(size_t size, unsigned how, struct site *site, uint64_t hash);
 void *allocate_from_origin(size_t size, unsigned how, uint32_t origin);
 void *allocate_aligned(size_t size, unsigned how, struct caller caller, size_t alignment);
 
 void free_slowly(void *pointer, unsigned form);
 /* For a block that find_local accepts. */
-void free_untraced(char *start, struct block block);
+void free_from_site(char *start, struct block block, struct site *home);
 void free_from_hash(char *start, struct block block, struct site *site, uint64_t hash);
 
 /* new.c's: runs the new-handler, or throws. */
@@ -85,8 +85,8 @@ INLINE void *allocate(size_t size, unsigned how, const uintptr_t *slot)
             return block;
         return allocate_from_origin(size, how, origin);
     }
-    if (unlikely(!site_guess(slot, CAPTURE_ALLOCATION, &site, &hash)))
-        return allocate_untraced(size, how);
+    if (unlikely(!capture_hash(slot, CAPTURE_ALLOCATION, &site, &hash)))
+        return allocate_from_site(size, how, site);
     if (unlikely(hash != site->last_hash))
         return allocate_from_hash(size, how, site, hash);
     return allocate_traced(size, how, site->last_origin);
@@ -122,8 +122,8 @@ INLINE void deallocate(void *pointer, unsigned form, const uintptr_t *slot)
             free_slowly(pointer, form);
     } else if (likely(!check_settings.stacks)) {
         heap_put(thread_mode.heap, block, pointer);
-    } else if (unlikely(!site_guess(slot, CAPTURE_FREE, &site, &hash))) {
-        free_untraced(pointer, block);
+    } else if (unlikely(!capture_hash(slot, CAPTURE_FREE, &site, &hash))) {
+        free_from_site(pointer, block, site);
     } else if (unlikely(hash != site->last_hash)) {
         free_from_hash(pointer, block, site, hash);
     } else {

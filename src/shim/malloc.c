@@ -32,7 +32,7 @@ INLINE uint32_t origin_of(struct caller caller)
     uint32_t origin;
     if (needs_no_stack(caller.slot))
         return capture_context();
-    return capture_guess(caller, CAPTURE_ALLOCATION, &origin) ? origin : origin_slowly(caller);
+    return capture_guess(caller.slot, CAPTURE_ALLOCATION, &origin) ? origin : origin_slowly(caller);
 }
 
 static NOINLINE void *allocate_by_route(size_t size, unsigned how, struct caller caller, uint32_t origin,
@@ -86,16 +86,23 @@ NOINLINE void *allocate_from_origin(size_t size, unsigned how, uint32_t origin)
     return allocate_slowly(size, how, CALLER(), origin, MIN_ALIGNMENT);
 }
 
-NOINLINE void *allocate_untraced(size_t size, unsigned how)
+static NOINLINE void *allocate_untraced(size_t size, unsigned how)
 {
-    uint32_t origin = origin_of(CALLER());
+    uint32_t origin = origin_slowly(CALLER());
     return origin ? allocate_traced(size, how, origin) : allocate_from_origin(size, how, origin);
+}
+
+NOINLINE void *allocate_from_site(size_t size, unsigned how, struct site *home)
+{
+    uint32_t origin;
+    return capture_guess_by_tail(home, CALLER(), CAPTURE_ALLOCATION, &origin) ? allocate_traced(size, how, origin)
+                                                                              : allocate_untraced(size, how);
 }
 
 NOINLINE void *allocate_from_hash(size_t size, unsigned how, struct site *site, uint64_t hash)
 {
     uint32_t origin;
-    return site_looks_up(site, hash, &origin) ? allocate_traced(size, how, origin) : allocate_untraced(size, how);
+    return capture_look_up(site, hash, &origin) ? allocate_traced(size, how, origin) : allocate_untraced(size, how);
 }
 
 EXPORT void *malloc(size_t size)
@@ -173,15 +180,24 @@ NOINLINE void free_slowly(void *pointer, unsigned form)
     free_any(pointer, form, CALLER());
 }
 
-NOINLINE void free_untraced(char *start, struct block block)
+static NOINLINE void free_untraced(char *start, struct block block)
 {
-    free_traced(start, block, capture(CALLER(), CAPTURE_FREE));
+    free_traced(start, block, capture_search(CALLER(), CAPTURE_FREE));
+}
+
+NOINLINE void free_from_site(char *start, struct block block, struct site *home)
+{
+    uint32_t freed;
+    if (capture_guess_by_tail(home, CALLER(), CAPTURE_FREE, &freed))
+        free_traced(start, block, freed);
+    else
+        free_untraced(start, block);
 }
 
 NOINLINE void free_from_hash(char *start, struct block block, struct site *site, uint64_t hash)
 {
     uint32_t freed;
-    if (site_looks_up(site, hash, &freed))
+    if (capture_look_up(site, hash, &freed))
         free_traced(start, block, freed);
     else
         free_untraced(start, block);

@@ -10,9 +10,9 @@ extern void *__libc_stack_end; /* NOLINT(bugprone-reserved-identifier,cert-dcl37
 #define GROWTH_MAX (64 * MIB)
 
 static uintptr_t main_thread;
-/* What is known of this thread's own stack: the part proven so far, and an address that is below it. */
-static __thread struct range proven;
-static __thread uintptr_t below;
+static __thread uintptr_t below; /* this thread's own stack */
+
+__thread struct range walk_own_stack;
 
 void walk_start(void)
 {
@@ -23,21 +23,21 @@ void walk_start(void)
  * pages from `sp` to the top is that stack. Asking glibc would allocate and make calls that sandboxes forbid. */
 static NOINLINE bool extend_proof(uintptr_t sp)
 {
-    if (!proven.end) {
+    if (!walk_own_stack.end) {
         uintptr_t self = cpu_thread_pointer(), top = self == main_thread ? (uintptr_t)__libc_stack_end : self;
-        proven = (struct range){align_down(top, PAGE), align_down(top, PAGE) + PAGE};
+        walk_own_stack = (struct range){align_down(top, PAGE), align_down(top, PAGE) + PAGE};
     }
-    if (sp >= proven.start)
-        return sp < proven.end;
-    if (sp <= below || proven.start - sp > GROWTH_MAX)
+    if (sp >= walk_own_stack.start)
+        return sp < walk_own_stack.end;
+    if (sp <= below || walk_own_stack.start - sp > GROWTH_MAX)
         return false;
-    for (uintptr_t page = align_down(sp, PAGE) + PAGE; page < proven.start; page += PAGE) {
+    for (uintptr_t page = align_down(sp, PAGE) + PAGE; page < walk_own_stack.start; page += PAGE) {
         if (!sys_readable(page)) {
             below = page;
             return false;
         }
     }
-    proven.start = align_down(sp, PAGE);
+    walk_own_stack.start = align_down(sp, PAGE);
     return true;
 }
 
@@ -49,7 +49,8 @@ static struct range page_around(uintptr_t address)
 /* From `sp`, which is in use, as far up as is known to be readable. */
 INLINE struct range readable_from(uintptr_t sp)
 {
-    return (struct range){sp, range_holds(proven, sp) || extend_proof(sp) ? proven.end : page_around(sp).end};
+    return (struct range){sp, range_holds(walk_own_stack, sp) || extend_proof(sp) ? walk_own_stack.end
+                                                                                  : page_around(sp).end};
 }
 
 bool walk_owns(struct caller caller, uintptr_t address)
@@ -73,7 +74,7 @@ INLINE bool read_word(struct machine *machine, uintptr_t address, uintptr_t *wor
         machine->walk->repeatable = false;
         if (!sys_readable(address))
             return false;
-        machine->readable = range_holds(proven, address) ? proven : page_around(address);
+        machine->readable = range_holds(walk_own_stack, address) ? walk_own_stack : page_around(address);
     }
     *word = *(const uintptr_t *)address;
     return true;
@@ -119,7 +120,7 @@ INLINE bool return_from(struct machine *machine, struct rule rule, uintptr_t end
     if (unlikely(!range_holds(machine->readable, end - WORD))) {
         /* On a coroutine's stack. Only the frames at its base can point past its top, and those never have callers. */
         bool real = rule.has_caller && end % STACK_ALIGNMENT == 0 && end - machine->sp <= FRAME_MAX;
-        machine->walk->repeatable = false;
+        machine->walk->repeatable &= !range_holds(walk_own_stack, machine->base);
         machine->probed = !rule.has_caller && rule.inside;
         if (real && range_holds(machine->readable, machine->sp - WORD))
             machine->readable.end = page_around(end - WORD).end;

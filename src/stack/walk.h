@@ -1,8 +1,8 @@
 /* walk.h - unwinding by cached rules.
  *
  * Always: a word is read only on this thread's own stack, on a page just probed, or in the frame of a function that
- *         is known to have a caller. So coroutines, alternate stacks and wrong unwind data shorten a stack, and never
- * fault. */
+ *         is known to have a caller. So coroutines, alternate stacks and wrong unwind data shorten a stack, and
+ *         never fault. */
 #ifndef STACK_WALK_H
 #define STACK_WALK_H
 
@@ -21,8 +21,11 @@ struct walk {
     uint16_t reads[READS_MAX + READS_PADDING]; /* then zeros */
     size_t read_count;
     bool used_caller_fp;
-    bool repeatable; /* from the same stack pointer, reading those words again is safe and says the same */
+    bool repeatable; /* those words alone decided it, and none had to be probed */
 };
+
+/* As much of this thread's own stack as walks have proven readable. */
+extern HIDDEN __thread struct range walk_own_stack;
 
 /* Called on the main thread before any other exists. */
 void walk_start(void);
