@@ -1,16 +1,10 @@
 #include "cli/cli.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <signal.h>
 #include <stdarg.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "report/escape.h"
 #include "shim/options_values.h"
@@ -84,73 +78,4 @@ int64_t cli_now_ms(void)
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
-bool cli_wants_colour(int descriptor)
-{
-    const char *refusal = getenv("NO_COLOR");
-    const char *terminal = getenv("TERM");
-    return isatty(descriptor) && !(refusal && *refusal) && !(terminal && strcmp(terminal, "dumb") == 0);
-}
-
-bool cli_write(int descriptor, struct buffer *bytes)
-{
-    int error = bytes->failed ? ENOMEM : 0;
-    for (size_t done = 0; !error && done < bytes->length;) {
-        ssize_t length = TEMP_FAILURE_RETRY(write(descriptor, bytes->bytes + done, bytes->length - done));
-        if (length < 0)
-            error = errno;
-        done += (size_t)length;
-    }
-    buffer_free(bytes);
-    errno = error;
-    return !error;
-}
-
-/* Returns 0 or an error number. */
-static int replace_file(const char *path, mode_t mode, struct buffer *bytes)
-{
-    /* Signals wait, so that the draft is never left behind. */
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    sigprocmask(SIG_BLOCK, &all, &before);
-    char *draft = cli_format("%.*s.phase-XXXXXX", (int)(basename(path) - path), path);
-    int descriptor = mkstemp(draft);
-    bool done = descriptor >= 0 && fchmod(descriptor, mode) == 0 && cli_write(descriptor, bytes) &&
-                close(descriptor) == 0 && rename(draft, path) == 0;
-    int error = done ? 0 : errno;
-    if (!done && descriptor >= 0)
-        unlink(draft);
-    free(draft);
-    sigprocmask(SIG_SETMASK, &before, NULL);
-    return error;
-}
-
-static int save_file(const char *path, struct buffer *bytes)
-{
-    struct stat status;
-    if (stat(path, &status) != 0) {
-        mode_t mask = umask(0);
-        umask(mask);
-        return replace_file(path, DEFFILEMODE & ~mask, bytes);
-    }
-    if (!S_ISREG(status.st_mode)) {
-        int descriptor = open(path, O_WRONLY | O_CLOEXEC);
-        return descriptor >= 0 && cli_write(descriptor, bytes) && close(descriptor) == 0 ? 0 : errno;
-    }
-    char target[PATH_MAX]; /* a link stays a link */
-    return realpath(path, target) ? replace_file(target, status.st_mode & ACCESSPERMS, bytes) : errno;
-}
-
-void cli_save(const char *path, struct buffer *bytes)
-{
-    if (!path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0) {
-        if (!cli_write(STDOUT_FILENO, bytes))
-            cli_fail("cannot write to standard output: %s", strerror(errno));
-        return;
-    }
-    int error = save_file(path, bytes);
-    if (error)
-        cli_fail("cannot write %s: %s", path, strerror(error));
 }

@@ -1,5 +1,5 @@
 # The `phase` command. It shares the library's report and option objects, and keeps glibc's malloc.
-CLI_OBJECTS := $(patsubst src/%.c,$(BUILD)/%.o,$(wildcard src/cli/*.c)) $(BUILD)/cli/assets.o
+CLI_OBJECTS := $(patsubst src/%.c,$(BUILD)/%.o,$(wildcard src/cli/*.c src/cli/*/*.c)) $(BUILD)/cli/assets.o
 CLI_SHARED_OBJECTS := $(filter $(addprefix $(BUILD)/library/,report/% shim/options% os/loader.o os/report_file.o os/sys.o), \
 	$(LIBRARY_OBJECTS))
 

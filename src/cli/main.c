@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/cli.h"
+#include "cli/commands/commands.h"
 #include "shim/options.h"
 
 static const struct command {

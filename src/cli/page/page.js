@@ -1,4 +1,4 @@
-// The HTML report. write_html.c describes the data. Names only ever become text nodes.
+// The HTML report. write/html.c describes the data. Names only ever become text nodes.
 // Whatever the report's size, the page holds a bounded number of elements: rows come in pages, and the flame graph is
 // rebuilt at each zoom without the frames that would be too narrow to see.
 'use strict';

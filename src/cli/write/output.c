@@ -1,0 +1,74 @@
+#include "cli/write/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+
+bool output_write(int descriptor, struct buffer *bytes)
+{
+    int error = bytes->failed ? ENOMEM : 0;
+    for (size_t done = 0; !error && done < bytes->length;) {
+        ssize_t length = TEMP_FAILURE_RETRY(write(descriptor, bytes->bytes + done, bytes->length - done));
+        if (length < 0)
+            error = errno;
+        done += (size_t)length;
+    }
+    buffer_free(bytes);
+    errno = error;
+    return !error;
+}
+
+/* Returns 0 or an error number. */
+static int replace_file(const char *path, mode_t mode, struct buffer *bytes)
+{
+    /* Signals wait, so that the draft is never left behind. */
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &before);
+    char *draft = cli_format("%.*s.phase-XXXXXX", (int)(basename(path) - path), path);
+    int descriptor = mkstemp(draft);
+    bool done = descriptor >= 0 && fchmod(descriptor, mode) == 0 && output_write(descriptor, bytes) &&
+                close(descriptor) == 0 && rename(draft, path) == 0;
+    int error = done ? 0 : errno;
+    if (!done && descriptor >= 0)
+        unlink(draft);
+    free(draft);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return error;
+}
+
+static int save_file(const char *path, struct buffer *bytes)
+{
+    struct stat status;
+    if (stat(path, &status) != 0) {
+        mode_t mask = umask(0);
+        umask(mask);
+        return replace_file(path, DEFFILEMODE & ~mask, bytes);
+    }
+    if (!S_ISREG(status.st_mode)) {
+        int descriptor = open(path, O_WRONLY | O_CLOEXEC);
+        return descriptor >= 0 && output_write(descriptor, bytes) && close(descriptor) == 0 ? 0 : errno;
+    }
+    char target[PATH_MAX]; /* a link stays a link */
+    return realpath(path, target) ? replace_file(target, status.st_mode & ACCESSPERMS, bytes) : errno;
+}
+
+void output_save(const char *path, struct buffer *bytes)
+{
+    if (!path || strcmp(path, "/dev/stdout") == 0) {
+        if (!output_write(STDOUT_FILENO, bytes))
+            cli_fail("cannot write to standard output: %s", strerror(errno));
+        return;
+    }
+    int error = save_file(path, bytes);
+    if (error)
+        cli_fail("cannot write %s: %s", path, strerror(error));
+}
