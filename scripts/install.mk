@@ -22,7 +22,11 @@ fill_in = sed -e 's|@VERSION@|$(VERSION)|g; s|@SONAME@|$(SONAME)|g; s|@PREFIX@|$
 # The loader's cache is what lets a bare LD_PRELOAD=libphase.so work. A staged install leaves it to the package.
 refresh_loader = $(if $(DESTDIR),,PATH="$$PATH:/sbin:/usr/sbin"; [ "$$(id -u)" != 0 ] || $(LDCONFIG))
 
-.PHONY: install uninstall deb
+.PHONY: can-install install uninstall deb
+
+# Fails where installing needs sudo.
+can-install:
+	mkdir -p "$(DESTDIR)$(LIBDIR)" && test -w "$(DESTDIR)$(LIBDIR)"
 
 # The variables' section comes from the options table, by way of the command's help.
 $(BUILD)/libphase.7: man/libphase.7.in $(BUILD)/phase
@@ -45,6 +49,7 @@ install: all $(BUILD)/libphase.7
 	$(refresh_loader)
 	@$(if $(DESTDIR),:,PATH="$$PATH:/sbin:/usr/sbin"; ldconfig -p | grep -qF '$(LIBDIR)/libphase.so' || \
 		echo 'The loader does not search $(LIBDIR): use `phase run`, or LD_PRELOAD=$(LIBDIR)/libphase.so')
+	@test -s $(BUILD)/cli/flame-graph.js || echo 'HTML reports will have no flame graph: scripts/install adds it'
 
 uninstall:
 	rm -f "$(DESTDIR)$(BINDIR)/phase" $(HEADERS:%="$(DESTDIR)$(INCLUDEDIR)/%") \

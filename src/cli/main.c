@@ -33,7 +33,8 @@ static int dispatch(int argc, char **argv)
     while (command->name && strcmp(command->name, argv[0]) != 0)
         command++;
     if (!command->name)
-        cli_fail("\"%s\" is not a command; see `phase --help`", argv[0]);
+        cli_fail("\"%s\" is not a command; to check a program, use `phase run %s`, or see `phase --help`", argv[0],
+                 argv[0]);
     static char title[sizeof "phase report"]; /* argp shows it as the program's name */
     (void)snprintf(title, sizeof title, "phase %s", command->name);
     argv[0] = title;

@@ -45,10 +45,21 @@ void buffer_add(struct buffer *buffer, const void *bytes, size_t length)
     buffer_truncate(buffer, buffer->length + length);
 }
 
-void buffer_repeat(struct buffer *buffer, size_t start, size_t length)
+bool buffer_repeat(struct buffer *buffer, struct buffer_part *part)
 {
-    if (reserve(buffer, length)) /* first, since it may move the bytes */
-        buffer_add(buffer, buffer->bytes + start, length);
+    if (!part)
+        return false;
+    if (part->length == 0)
+        part->start = buffer->length;
+    else if (reserve(buffer, part->length)) /* first, since it may move the bytes */
+        buffer_add(buffer, buffer->bytes + part->start, part->length);
+    return part->length > 0;
+}
+
+void buffer_end_part(const struct buffer *buffer, struct buffer_part *part)
+{
+    if (part)
+        part->length = buffer->length - part->start;
 }
 
 void buffer_add_pointer(struct buffer *buffer, const void *pointer)
@@ -78,18 +89,16 @@ void buffer_format(struct buffer *buffer, const char *format, ...)
     }
 }
 
-/* Returns 0 or an error number. */
-static int add_descriptor(struct buffer *buffer, int descriptor, size_t limit)
+bool buffer_add_descriptor(struct buffer *buffer, int descriptor, size_t limit)
 {
-    for (size_t start = buffer->length; buffer->length - start <= limit;) {
-        if (!reserve(buffer, READ_STEP))
-            return ENOMEM;
+    for (size_t start = buffer->length; reserve(buffer, READ_STEP) && buffer->length - start <= limit;) {
         ssize_t length = TEMP_FAILURE_RETRY(read(descriptor, buffer->bytes + buffer->length, READ_STEP));
         if (length <= 0)
-            return length < 0 ? errno : 0;
+            return length == 0;
         buffer_truncate(buffer, buffer->length + (size_t)length);
     }
-    return EFBIG;
+    errno = buffer->failed ? ENOMEM : EFBIG;
+    return false;
 }
 
 bool buffer_add_file(struct buffer *buffer, const char *path, size_t limit)
@@ -97,10 +106,9 @@ bool buffer_add_file(struct buffer *buffer, const char *path, size_t limit)
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     if (descriptor < 0)
         return false;
-    int error = add_descriptor(buffer, descriptor, limit);
+    bool whole = buffer_add_descriptor(buffer, descriptor, limit);
     close(descriptor);
-    errno = error;
-    return error == 0;
+    return whole;
 }
 
 void buffer_sort(struct buffer *buffer, size_t item_size, int (*compare)(const void *, const void *))

@@ -11,8 +11,14 @@
 
 enum { FILE_MIB_MAX = 16, QUOTED_MAX = 60 };
 
+/* Both hold keys. Ready-made suppressions are thousands of whole names, so those are looked up and not tried in turn.
+ */
+struct patterns {
+    struct table names, others;
+};
+
 struct report_filter {
-    struct table suppress, only; /* patterns, as keys */
+    struct patterns suppress, only;
 };
 
 struct slice {
@@ -24,18 +30,37 @@ struct report_filter *report_filter_new(void)
     return calloc(1, sizeof(struct report_filter));
 }
 
+static void free_patterns(struct patterns *patterns)
+{
+    table_clear(&patterns->names);
+    table_clear(&patterns->others);
+}
+
 void report_filter_free(struct report_filter *filter)
 {
     if (!filter)
         return;
-    table_clear(&filter->suppress);
-    table_clear(&filter->only);
+    free_patterns(&filter->suppress);
+    free_patterns(&filter->only);
     free(filter);
 }
 
 static size_t length_of(struct slice slice)
 {
     return (size_t)(slice.end - slice.start);
+}
+
+static bool add_pattern(struct patterns *patterns, struct slice pattern)
+{
+    size_t length = length_of(pattern);
+    if (pattern.start[0] == '^' && pattern.end[-1] == '$' && !memchr(pattern.start, '*', length))
+        return table_intern(&patterns->names, pattern.start + 1, length - 2);
+    return table_intern(&patterns->others, pattern.start, length);
+}
+
+static bool is_empty(const struct patterns *patterns)
+{
+    return table_count(&patterns->names) + table_count(&patterns->others) == 0;
 }
 
 static bool is_blank(char character)
@@ -103,7 +128,7 @@ bool report_filter_suppress_text(struct report_filter *filter, const char *text,
         struct slice pattern = pattern_of(line);
         if (length_of(pattern) == 0)
             return fail_at_line(source, number, line, error, error_size);
-        if (!filter || !table_intern(&filter->suppress, pattern.start, length_of(pattern)))
+        if (!filter || !add_pattern(&filter->suppress, pattern))
             return fail(source, strerrordesc_np(ENOMEM), error, error_size);
     }
     return true;
@@ -128,7 +153,7 @@ bool report_filter_only(struct report_filter *filter, const char *patterns)
     while (*patterns) {
         const char *end = strchrnul(patterns, ',');
         struct slice pattern = trimmed(patterns, end);
-        if (length_of(pattern) && (!filter || !table_intern(&filter->only, pattern.start, length_of(pattern))))
+        if (length_of(pattern) && (!filter || !add_pattern(&filter->only, pattern)))
             return false;
         patterns = end + (*end == ',');
     }
@@ -158,12 +183,12 @@ static bool matches(const char *pattern, const char *name)
     }
 }
 
-static bool any_matches(const struct table *patterns, const char *name)
+static bool any_matches(const struct patterns *patterns, const char *name)
 {
-    for (const void *pattern = table_first(patterns); name && pattern; pattern = table_next(pattern))
+    for (const void *pattern = table_first(&patterns->others); pattern; pattern = table_next(pattern))
         if (matches(table_key(pattern), name))
             return true;
-    return false;
+    return table_find(&patterns->names, name, strlen(name));
 }
 
 enum { JUDGED = 1, SUPPRESSED = 2, WANTED = 4 };
@@ -185,8 +210,8 @@ static unsigned judge(const struct report_filter *filter, const char *name, stru
 bool filter_accepts(const struct report_filter *filter, const char *program, const struct report_stack *stack,
                     struct table *verdicts)
 {
-    bool wants_all = table_count(&filter->only) == 0;
-    if (wants_all && table_count(&filter->suppress) == 0)
+    bool wants_all = is_empty(&filter->only);
+    if (wants_all && is_empty(&filter->suppress))
         return true;
     unsigned verdict = wants_all ? WANTED : judge(filter, program, verdicts) & WANTED;
     for (size_t i = 0; i < report_depth(stack); i++) {

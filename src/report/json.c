@@ -63,19 +63,11 @@ static void put_frame_members(struct buffer *out, const struct report_frame *fra
 /* A large report repeats a few frames millions of times. `written` says where in `out` each first stood. */
 static void put_frame(struct buffer *out, struct table *written, const struct report_frame *frame)
 {
-    struct {
-        size_t start, length;
-    } *first = table_get(written, &frame, sizeof(void *), sizeof *first);
-    if (first && first->length) {
-        buffer_repeat(out, first->start, first->length);
+    struct buffer_part *part = table_get(written, &frame, sizeof(void *), sizeof *part);
+    if (buffer_repeat(out, part))
         return;
-    }
-    size_t start = out->length;
     put_frame_members(out, frame);
-    if (first) {
-        first->start = start;
-        first->length = out->length - start;
-    }
+    buffer_end_part(out, part);
 }
 
 static void put_stack(struct buffer *out, struct table *written, const char *key, const struct report_stack *stack)

@@ -77,8 +77,11 @@ struct report_record report_total(const struct report *report, enum report_list 
 /* report_finish without the naming of frames. */
 void report_arrange(struct report *report, const struct report_filter *filter);
 
+/* Whether the frame is a template or an inline function from the C++ library's headers. */
+bool report_frame_is_cxx_library(const struct report_frame *frame);
 /* Whether the frame is the user's own code rather than the system's. */
 bool report_frame_is_own(const struct report_frame *frame);
+bool report_frame_is_main(const struct report_frame *frame);
 /* The frame to look at first: the innermost of the user's own, with a line if any has one. May be NULL. */
 const struct report_frame *report_own_frame(const struct report_stack *stack);
 /* The depth without the C runtime's frames outside main or a thread's function. */

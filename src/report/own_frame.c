@@ -17,31 +17,42 @@ bool report_module_is_runtime(const char *module)
     return module && starts_with_any(basename(module), runtimes);
 }
 
+/* A compiler keeps these headers under its own prefix, which need not be the system's. */
+bool report_frame_is_cxx_library(const struct report_frame *frame)
+{
+    return frame->file && strstr(frame->file, "/include/c++/");
+}
+
 bool report_frame_is_own(const struct report_frame *frame)
 {
     static const char *const system_folders[] = {"/lib/",         "/lib64/", "/usr/lib/", "/usr/lib64/",
                                                  "/usr/include/", "/rustc/", NULL};
     return frame->module && !report_module_is_runtime(frame->module) &&
-           !starts_with_any(frame->module, system_folders) && !starts_with_any(frame->file, system_folders);
+           !starts_with_any(frame->module, system_folders) && !starts_with_any(frame->file, system_folders) &&
+           !report_frame_is_cxx_library(frame);
 }
 
-static bool is_main(const struct report_frame *frame)
+bool report_frame_is_main(const struct report_frame *frame)
 {
     return frame->function && strcmp(frame->function, "main") == 0;
+}
+
+static bool starts_program(const struct report_frame *frame)
+{
+    static const char *const starters[] = {"__libc_start_", "start_thread", NULL};
+    return report_module_is_runtime(frame->module) && starts_with_any(frame->function, starters);
 }
 
 size_t report_depth_to_entry(const struct report_stack *stack)
 {
     size_t count = report_depth(stack);
     for (size_t i = count; i-- > 0;)
-        if (is_main(stack->frames[i]))
+        if (report_frame_is_main(stack->frames[i]))
             return i + 1;
-    if (count == 0 || stack->cut)
-        return count;
     /* A stripped program's main has no name, but is known by libc's frames between it and _start. */
-    size_t depth = count - (count > 2 && report_module_is_runtime(stack->frames[count - 2]->module) &&
-                            stack->frames[count - 2]->function &&
-                            strcmp(stack->frames[count - 2]->function, "__libc_start_main") == 0);
+    size_t depth = count > 2 && starts_program(stack->frames[count - 2]) ? count - 1 : count;
+    if (count == 0 || (stack->cut && !starts_program(stack->frames[depth - 1])))
+        return count;
     while (depth > 0 && report_module_is_runtime(stack->frames[depth - 1]->module))
         depth--;
     return depth ? depth : count;
@@ -49,8 +60,9 @@ size_t report_depth_to_entry(const struct report_stack *stack)
 
 bool report_misses_entry(const struct report_stack *stack)
 {
-    size_t depth = report_depth_to_entry(stack);
-    return depth > 0 && stack->cut && !is_main(stack->frames[depth - 1]);
+    size_t count = report_depth(stack);
+    return count > 0 && stack->cut && report_depth_to_entry(stack) == count &&
+           !report_frame_is_main(stack->frames[count - 1]);
 }
 
 const struct report_frame *report_own_frame(const struct report_stack *stack)

@@ -33,9 +33,8 @@ struct module {
 
 struct symbolizer {
     struct report *report;
-    const struct table *debug_files;
-    struct table sites;   /* by frame */
-    struct table modules; /* from a path and build id to the first site */
+    struct debug_files *files; /* its sites are by frame, and all their frames are in its store */
+    struct table modules;      /* from a path and build id to the first site */
     char *(*demangle)(const char *name, char *buffer, size_t *length, int *status);
     bool sought_demangler;
 };
@@ -56,12 +55,12 @@ __attribute__((format(printf, 3, 4))) static bool open_matching(struct elf_file 
     return false;
 }
 
-static bool open_debug_file(struct module *module, const struct table *debug_files)
+static bool open_debug_file(struct module *module, const struct table *paths)
 {
     const char *id = module->build_id;
     if (!id || strlen(id) < 2)
         return false;
-    char **given = debug_files ? table_find(debug_files, id, strlen(id)) : NULL;
+    char **given = table_find(paths, id, strlen(id));
     if ((given && open_matching(&module->debug, module, "%s", *given)) ||
         open_matching(&module->debug, module, SYSTEM_DEBUG_FOLDER "/.build-id/%.2s/%s.debug", id, id + 2))
         return true;
@@ -81,13 +80,18 @@ static void hint_replaced(struct report *report, const char *path)
     buffer_free(&hint);
 }
 
+static bool is_saved(const struct symbolizer *symbolizer)
+{
+    return symbolizer->files->store != symbolizer->report;
+}
+
 static void open_module(struct symbolizer *symbolizer, struct module *module)
 {
     /* The kernel keeps a running program that an upgrade has replaced. */
     if (!open_matching(&module->code, module, "%s", module->path) && module->build_id)
         open_matching(&module->code, module, "/proc/self/exe");
-    if (!elf_has_dwarf(&module->code) && !open_debug_file(module, symbolizer->debug_files) && !module->code.bytes &&
-        module->path[0] == '/' && !symbolizer->debug_files)
+    if (!elf_has_dwarf(&module->code) && !open_debug_file(module, &symbolizer->files->paths) && !module->code.bytes &&
+        module->path[0] == '/' && !is_saved(symbolizer))
         hint_replaced(symbolizer->report, module->path);
     const struct elf_file *elf = module->debug.bytes ? &module->debug : &module->code;
     /* libc is in every stack, and unpacking its DWARF would be most of the cost of a report. */
@@ -163,18 +167,21 @@ static void name_site(struct symbolizer *symbolizer, struct module *module, stru
         char *function = readable_name(symbolizer, use_symbol ? symbol : name, use_symbol);
         if (function)
             frame.function = function;
-        const struct report_frame *named = report_intern_frame(symbolizer->report, &frame);
+        const struct report_frame *named = report_intern_frame(symbolizer->files->store, &frame);
         free(function);
         buffer_add_pointer(&site->named, named);
         site->named.failed |= !named;
     }
 }
 
-static void add_site(struct symbolizer *symbolizer, const struct report_frame *frame)
+/* The site of one of the report's frames. The first call for it lists it with its module. */
+static const struct site *site_of(struct symbolizer *symbolizer, const struct report_frame *frame)
 {
-    struct site *site = table_get(&symbolizer->sites, &frame, sizeof(void *), sizeof *site);
+    if (is_saved(symbolizer))
+        frame = report_intern_frame(symbolizer->files->store, frame);
+    struct site *site = frame ? table_get(&symbolizer->files->sites, &frame, sizeof(void *), sizeof *site) : NULL;
     if (!site || site->frame)
-        return;
+        return site;
     site->frame = frame;
     const char *key[] = {frame->module, frame->build_id};
     struct site **first = table_get(&symbolizer->modules, key, sizeof key, sizeof(void *));
@@ -182,6 +189,7 @@ static void add_site(struct symbolizer *symbolizer, const struct report_frame *f
         site->next = *first;
         *first = site;
     }
+    return site;
 }
 
 /* The frames of one inlined chain share an address, and were named together already. */
@@ -191,27 +199,45 @@ static bool needs_name(const struct report_stack *stack, size_t index)
     return frame->module && !frame->file && !frame->inlined && (index == 0 || !stack->frames[index - 1]->inlined);
 }
 
-static void rewrite_stack(const struct symbolizer *symbolizer, struct report_stack *stack)
+static void put_names(const struct symbolizer *symbolizer, struct buffer *frames, const struct site *site)
+{
+    for (size_t i = 0; i < BUFFER_COUNT(&site->named, void *); i++) {
+        const struct report_frame *frame = BUFFER_ITEMS(&site->named, const struct report_frame *)[i];
+        if (is_saved(symbolizer))
+            frame = report_intern_frame(symbolizer->report, frame);
+        buffer_add_pointer(frames, frame);
+        frames->failed |= !frame;
+    }
+}
+
+static void rewrite_stack(struct symbolizer *symbolizer, struct report_stack *stack)
 {
     struct buffer frames = {0};
     for (size_t i = 0; i < stack->count; i++) {
-        const struct site *site =
-            needs_name(stack, i) ? table_find(&symbolizer->sites, &stack->frames[i], sizeof(void *)) : NULL;
+        const struct site *site = needs_name(stack, i) ? site_of(symbolizer, stack->frames[i]) : NULL;
         if (site && site->named.length && !site->named.failed)
-            buffer_add(&frames, site->named.bytes, site->named.length);
+            put_names(symbolizer, &frames, site);
         else
             buffer_add_pointer(&frames, stack->frames[i]);
     }
     report_stack_replace(stack, &frames);
 }
 
-void symbolize(struct report *report, const struct table *debug_files)
+void symbolize_forget(struct debug_files *debug_files)
 {
-    struct symbolizer symbolizer = {.report = report, .debug_files = debug_files};
+    for (struct site *site = table_first(&debug_files->sites); site; site = table_next(site))
+        buffer_free(&site->named);
+    table_clear(&debug_files->sites);
+}
+
+void symbolize(struct report *report, struct debug_files *debug_files)
+{
+    struct debug_files none = {.store = report};
+    struct symbolizer symbolizer = {.report = report, .files = debug_files ? debug_files : &none};
     for (const struct report_stack *stack = report->stacks; stack; stack = stack->next)
         for (size_t i = 0; i < stack->count; i++)
             if (needs_name(stack, i))
-                add_site(&symbolizer, stack->frames[i]);
+                site_of(&symbolizer, stack->frames[i]);
     for (struct site **first = table_first(&symbolizer.modules); first; first = table_next(first)) {
         struct module module = {.path = (*first)->frame->module, .build_id = (*first)->frame->build_id};
         open_module(&symbolizer, &module);
@@ -221,8 +247,6 @@ void symbolize(struct report *report, const struct table *debug_files)
     }
     for (struct report_stack *stack = report->stacks; stack; stack = stack->next)
         rewrite_stack(&symbolizer, stack);
-    for (struct site *site = table_first(&symbolizer.sites); site; site = table_next(site))
-        buffer_free(&site->named);
-    table_clear(&symbolizer.sites);
+    symbolize_forget(&none);
     table_clear(&symbolizer.modules);
 }

@@ -4,8 +4,15 @@
 
 #include "report/model.h"
 
-/* Names each frame that has no file yet. `debug_files`, which may be NULL, maps build ids to paths (char *) that are
- * tried first. No descriptor stays open. */
-void symbolize(struct report *report, const struct table *debug_files);
+/* For naming many saved reports. A thousand runs of one program then open its debug file once. */
+struct debug_files {
+    struct table paths;   /* from a build id to a path (char *), which is tried first */
+    struct report *store; /* an empty report, to keep the names in */
+    struct table sites;   /* what has been looked up */
+};
+
+/* Names each frame that has no file yet. `debug_files` may be NULL. No descriptor stays open. */
+void symbolize(struct report *report, struct debug_files *debug_files);
+void symbolize_forget(struct debug_files *debug_files);
 
 #endif

@@ -15,14 +15,13 @@ static unsigned hash_words(const char *key, size_t size)
     uint64_t word;
     for (; size >= sizeof word; key += sizeof word, size -= sizeof word) {
         memcpy(&word, key, sizeof word);
-        hash = scramble(hash ^ word);
+        hash = (hash << 27 | hash >> 37) + scramble(word); /* so that no multiplication waits for the last */
     }
     word = 0;
     memcpy(&word, key, size);
-    return (unsigned)(scramble(hash ^ word) >> 32);
+    return (unsigned)(scramble(scramble(hash) ^ word) >> 32);
 }
 
-#define HASH_FUNCTION(key, size, hash) ((hash) = hash_words(key, size))
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
 
@@ -41,16 +40,22 @@ static void *value_of(struct table_entry *entry)
     return entry ? entry->value : NULL;
 }
 
-void *table_find(const struct table *table, const void *key, size_t key_size)
+static void *find_hashed(const struct table *table, const void *key, size_t key_size, unsigned hash)
 {
     struct table_entry *entry;
-    HASH_FIND(hh, table->head, key, key_size, entry);
+    HASH_FIND_BYHASHVALUE(hh, table->head, key, key_size, hash, entry);
     return value_of(entry);
+}
+
+void *table_find(const struct table *table, const void *key, size_t key_size)
+{
+    return find_hashed(table, key, key_size, hash_words(key, key_size));
 }
 
 void *table_get(struct table *table, const void *key, size_t key_size, size_t value_size)
 {
-    void *value = table_find(table, key, key_size);
+    unsigned hash = hash_words(key, key_size);
+    void *value = find_hashed(table, key, key_size, hash);
     if (value)
         return value;
     size_t key_offset = (value_size + alignof(uint64_t) - 1) & -alignof(uint64_t);
@@ -58,7 +63,7 @@ void *table_get(struct table *table, const void *key, size_t key_size, size_t va
     if (!entry)
         return NULL;
     const void *copy = memcpy(entry->value + key_offset, key, key_size);
-    HASH_ADD_KEYPTR(hh, table->head, copy, key_size, entry);
+    HASH_ADD_KEYPTR_BYHASHVALUE(hh, table->head, copy, key_size, hash, entry);
     if (!entry->hh.tbl) {
         free(entry);
         return NULL;

@@ -134,8 +134,6 @@ static void put_record(struct text *text, enum report_list list, const struct re
     put(text, list == REPORT_PHASE_USAGE && !record->phase ? ", outside every phase" : "");
     put_phase(text, ", in ", record->phase);
     put(text, "\n");
-    if (list != REPORT_PHASE_USAGE)
-        text_stack(text, record->stack);
 }
 
 void text_list(struct text *text, const struct report *report, enum report_list list)
@@ -144,12 +142,15 @@ void text_list(struct text *text, const struct report *report, enum report_list 
     size_t count = report_count(report, list);
     size_t top = list == REPORT_SURVIVORS && text->top_survivors ? text->top_survivors : text->top;
     struct report_record rest = {0};
-    for (size_t i = 0; i < count; i++) {
-        if (i < top)
-            put_record(text, list, &records[i], i + 1);
-        else
-            report_record_sum(&rest, &records[i]);
+    struct table written = {0};
+    for (size_t i = 0; i < count && i < top; i++) {
+        put_record(text, list, &records[i], i + 1);
+        if (list != REPORT_PHASE_USAGE)
+            text_stack_among(text, records[i].stack, &written);
     }
+    table_clear(&written);
+    for (size_t i = top; i < count; i++)
+        report_record_sum(&rest, &records[i]);
     if (count <= top)
         return;
     put(text, "\n... and ");
@@ -242,8 +243,11 @@ static void put_process(struct text *text, const struct report_process *process)
     put(text, "  ");
     escape_text_up_to(&text->out, process->command, COMMAND_SHOWN);
     put(text, process->command ? " | " : "");
-    put_time(text, (uint64_t)process->time);
-    put(text, " | live ");
+    if (process->time) {
+        put_time(text, (uint64_t)process->time);
+        put(text, " | ");
+    }
+    put(text, "live ");
     put_rounded_size(text, process->live_bytes);
     put(text, ", resident ");
     put_rounded_size(text, process->resident_bytes);

@@ -27,6 +27,8 @@ void text_amount(struct text *text, uint64_t bytes, uint64_t blocks);
 /* The function, or else "module+0x1234". */
 void text_frame_name(struct buffer *out, const struct report_frame *frame);
 void text_stack(struct text *text, const struct report_stack *stack);
+/* The same for one of many. `written` starts empty, and saves reading a source file again for each. */
+void text_stack_among(struct text *text, const struct report_stack *stack, struct table *written);
 void text_list(struct text *text, const struct report *report, enum report_list list);
 /* The summary line and, unless there is nothing more to say, a line about the process. */
 void text_heading(struct text *text, const struct report *report);

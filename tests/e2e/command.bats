@@ -46,7 +46,7 @@ setup() {
 
 @test "run's own errors have statuses of their own" {
     run -125 phase run --stacks=many true
-    [[ $output == *PHASE_STACKS*"1 to 128"* ]]
+    [[ $output == *--stacks*"1 to 128"* ]]
     echo 'race:x' >bad.supp
     run -125 phase run --suppress=bad.supp true
     [[ $output == *"bad.supp:1:"* ]]
@@ -69,11 +69,22 @@ setup() {
     expect_in_order "$output" "cannot write no/such/folder" lose_name
 }
 
+@test "--output saves the merged report by its ending, and replaces the last" {
+    echo old >saved.json
+    run -0 phase run -o saved.json --only=command_scenes -- bash -c './command_scenes leak; ./command_scenes leak 2; true'
+    [[ $output == *lose_name* ]]
+    mv saved.json "$REPORT"
+    expect_report 'map(.event) == ["exit"] and lost_bytes == 75'
+    run -125 phase run -o no/such/folder.html touch ran
+    run -125 phase run -o leaks.json.gz touch ran
+    [[ $output == *"no format has that ending"* && ! -e ran ]]
+}
+
 @test "--report does not follow another user's link" {
     chmod 1777 .
     touch precious
     ln -s precious planted
-    chown -h nobody planted 2>/dev/null || skip "only root can give a link to another user"
+    chown -h $((EUID + 1)) planted 2>/dev/null || skip "only root can give a link to another user"
     run -0 phase run --report=planted ./command_scenes leak
     [[ $output == *"cannot write planted"*lose_name* && ! -s precious ]]
 }
@@ -95,7 +106,7 @@ setup() {
 }
 
 @test "run says that a setuid program cannot be checked" {
-    chown nobody command_scenes 2>/dev/null || skip "only root can make a program setuid to another user"
+    chown $((EUID + 1)) command_scenes 2>/dev/null || skip "only root can make a program setuid to another user"
     chmod u+s command_scenes
     run -0 phase run ./command_scenes clean
     [[ $output == *"it is setuid"* && $output != *"no leaks"* ]]
@@ -115,6 +126,14 @@ setup() {
     expect_in_order "$output" "libphase[$pid]: live report: 25 bytes in 1 block leaked" lose_name
     phase mark --format=json "$pid" >"$REPORT"
     expect_report 'map(.event) == ["live"]'
+}
+
+@test "mark takes the pid of phase run for that of its program" {
+    in_background "$BUILD/phase" run ./command_scenes leak_and_wait
+    pid=$(await_ready)
+    [[ -e /proc/$pid/task/$pid/children ]] || skip "this kernel does not list a process's children"
+    run -0 phase mark "$background"
+    [[ $output == "libphase[$pid]: live report"* ]]
 }
 
 @test "mark never signals a process that is not listening" {
@@ -165,6 +184,11 @@ setup() {
     expect_in_order "$output" "hang: still running" hangs_on_failure "hung 1"
     run -1 phase oom ./command_scenes error_paths_in_child
     expect_in_order "$output" "crash: a process ended with no exit check" crashes_on_failure
+}
+
+@test "oom does not take a daemon that it had to kill for a crash" {
+    run -0 phase oom ./command_scenes handles_failure_in_daemon
+    [[ $output == *"handled 1,"* ]]
 }
 
 @test "oom runs to the end on a real program" {

@@ -75,6 +75,38 @@ on_terminal() {
     [[ ! -e went_on ]]
 }
 
+@test "a program that makes its own process group reads the terminal, before and after Ctrl-Z" {
+    on_terminal "bash --norc +o history -i"
+    echo "echo ready \$\$; '$BUILD/phase' run timeout 60 sed -u 's/^/got /'" >&5
+    await_ready
+    echo one >&5
+    wait_until grep -q 'got one' out
+    printf '\032' >&5
+    wait_until grep -q Stopped out
+    printf 'fg\ntwo\n' >&5
+    wait_until grep -q 'got two' out
+    printf '\004' >&5
+    wait_until grep -q '2 processes' out
+    echo exit >&5
+    finish
+}
+
+@test "a pager after such a program gets the terminal back" {
+    mkfifo gate
+    echo 'until [ $(ps -o tpgid= -p $$) = $PPID ]; do sleep 0.05; done; echo lent; read -r _ <gate' >program
+    echo 'read -r _; read -r word </dev/tty; echo "got $word"; echo >gate; cat' >pager
+    on_terminal "bash --norc +o history -i"
+    printf '%s\n' "'$BUILD/phase' run timeout 60 sh program | sh pager; exit" one >&5
+    wait_until grep -q 'got one' out
+    finish
+}
+
+@test "as a container's first process, run reaps orphans" {
+    unshare --pid --fork --mount-proc true 2>/dev/null || skip "pid namespaces are not allowed here"
+    run -0 timeout -s KILL 60 unshare --pid --kill-child --mount-proc "$BUILD/phase" run -- \
+        sh -c 'orphan=$(sleep 0.1 & echo $!); while kill -0 "$orphan"; do sleep 0.05; done'
+}
+
 @test "a signal to the whole group arrives once" {
     in_background setsid "$BUILD/phase" run ./command_scenes count_signals
     pid=$(await_ready)
@@ -125,6 +157,19 @@ on_terminal() {
     wait_until test -e over
     [[ $(head -n 1 late) == "libphase["*"]: double free"* ]]
     run -1 grep -E 'lose_name|"version"|cannot write' late
+}
+
+@test "a child that has not reported when the program ends is listed" {
+    phase run ./command_scenes leave_raw_child >out 2>err 3>&-
+    pid=$(await_ready)
+    kill -KILL "$pid"
+    expect_in_order "$(cat err)" "libphase[$pid]: command_scenes went unchecked: it is still running" "1 unchecked process"
+}
+
+@test "a daemon that overwrites its environment gets a live report too" {
+    phase run ./command_scenes leave_titled_child >out 2>err 3>&-
+    kill -KILL "$(await_ready)"
+    expect_in_order "$(cat err)" lose_name "it is still running"
 }
 
 @test "calls that need a single thread succeed, and the process listens again afterwards" {

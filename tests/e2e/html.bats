@@ -32,6 +32,14 @@ browse() {
     expect_report '.[0] | (.opened.status | startswith("20,000 of")) and .opened.elements < 10000'
 }
 
+@test "survivors are drawn by their growth, and a report with no phases has no table of them" {
+    jq -nc '{version: 1, event: "live", leaks: [], survivors: [
+        {blocks: 1, bytes: 9000, grown_bytes: 0, stack: [{function: "steady"}]},
+        {blocks: 1, bytes: 900, grown_bytes: 800, stack: [{function: "growing"}]}]}' >saved.json
+    browse saved.json
+    expect_report '.[0].opened | .frames == ["all", "growing"] and .rows == 2 and .phases == []'
+}
+
 @test "hostile names stay text in the page" {
     browse "$ROOT/tests/programs/report_hostile.json"
     expect_report '.[0] | .injected == 0 and (.opened.frames[1] | contains("<img src=x")) and

@@ -18,6 +18,7 @@ setup_file() {
     "${make[@]}" uninstall DESTDIR="$PWD/un done"
     if [[ -e $ROOT/src/cli/page/node_modules ]]; then
         cp -r "$ROOT/src/cli/page/node_modules" clone/src/cli/page/
+        clone/scripts/install -s BUILD=build LDCONFIG=true PREFIX="$PWD/scripted"
         "${make[@]}" deb
         mv clone/build/libphase_*_amd64.deb libphase.deb
     fi
@@ -85,6 +86,15 @@ sh use
 SHELL
     run -0 unshare --mount sh install "$BATS_FILE_TMPDIR/libphase.deb"
     expect_both_leaks
+}
+
+@test "scripts/install gives a command with the flame graph, and plain make says that it has none" {
+    generate 1 >saved.json
+    run -0 "$PREFIX/bin/phase" report saved.json -o page.html
+    [[ $output == *"no flame graph"*scripts/install* ]]
+    [[ -e $BATS_FILE_TMPDIR/scripted ]] || lacks "the flame graph was not fetched: make flame-graph"
+    "$BATS_FILE_TMPDIR/scripted/bin/phase" report saved.json -o page.html
+    grep -q "d3-flame-graph: Apache" page.html
 }
 
 @test "every header and every doc is installed, and is in the .deb" {

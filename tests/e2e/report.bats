@@ -18,6 +18,28 @@ expect_basket_frames() {
     [[ $output != *_start* && $output != *$'\e'* ]]
 }
 
+@test "a saved report does not quote the source of a later build" {
+    cp "$ROOT/examples/leak.c" .
+    cc -g leak.c -o leak
+    save saved.json ./leak
+    run -0 phase report saved.json
+    [[ $output == *" | char *name"* ]]
+    sed -i "1s|^|\\n|" leak.c
+    cc -g leak.c -o leak
+    run -0 phase report saved.json
+    [[ $output == *"> print_setting"* && $output != *[0-9]" | "* ]]
+}
+
+@test "text folds the C++ library's templates, and keeps the one that the program called" {
+    echo '#include <memory>
+        struct Node { std::shared_ptr<Node> next; };
+        int main() { for (int i = 0; i < 9; i++) { auto node = std::make_shared<Node>(); node->next = node; } }' >cycle.cc
+    c++ -g cycle.cc -o cycle
+    run -0 preloaded ./cycle
+    expect_in_order "$output" "frames inside the C++ library" std::make_shared "> main at"
+    [[ $output != *allocator* ]]
+}
+
 @test "inlined C++ frames are named from every kind of debug information" {
     for flags in -g -gdwarf-4 -gz -gsplit-dwarf -flto; do
         compile report_names "$flags"
@@ -72,6 +94,9 @@ expect_basket_frames() {
     [[ $output == *"report_names+0x"* && $output != *Basket* ]]
     run -0 phase report --debug-dir right saved.json
     expect_basket_frames "$output"
+    run -0 strace -o calls -e trace=openat "$BUILD/phase" report --debug-dir right saved.json saved.json saved.json
+    [[ $output == *"from 1 place"*"(3 of 3 processes)"* ]]
+    expect_equal "$(grep -c anything calls)" 2 # to read its build id, and then its names
     run -2 phase report --debug-dir missing saved.json
 }
 
@@ -115,6 +140,19 @@ expect_basket_frames() {
     expect_in_order "$output" "will hide later leaks too" 'leak:^main$'
 }
 
+@test "a suppression names the caller of a wrapper such as xmalloc" {
+    generate 1 | jq -c '.leaks[0].stack[0].function = "xmalloc"' >wrapped.json
+    run -0 phase report --format=suppressions wrapped.json
+    expect_equal "${lines[-1]}" 'leak:^step_1$'
+}
+
+@test "leaks found in a live report are kept when the process runs another program" {
+    printf '{"version":1,"pid":7,"event":%s}\n' '"start"' '"live","leaks":[{"blocks":1,"bytes":8}]' \
+        '"start"' '"exit","leaks":[]' >saved.json
+    run -3 phase report --exitcode=3 saved.json
+    expect_in_order "$output" "8 bytes in 1 block leaked" "run another program"
+}
+
 @test "text is capped, and says how to see the rest" {
     generate 25 >many.json
     run -0 phase report many.json
@@ -136,6 +174,13 @@ expect_basket_frames() {
     run -0 phase report --format=folded many.json
     [[ ${lines[0]} == "main;step_14;"*";step_1584 800" ]]
     expect_equal "$(awk '{ sum += $NF } END { print sum }' <<<"$output")" 40400
+}
+
+@test "a stack that was cut beyond a nameless main is whole" {
+    jq -nc '{version: 1, event: "exit", leaks: [{blocks: 1, bytes: 8, stack: [{module: "/app", offset: 1},
+        {function: "__libc_start_main", module: "/lib/libc.so.6", cut: true}]}]}' >saved.json
+    run -0 phase report --format=folded saved.json
+    expect_equal "$output" "app+0x1 8"
 }
 
 @test "go tool pprof shows the text report's totals" {
@@ -208,8 +253,16 @@ expect_basket_frames() {
 @test "a report that was re-saved by jq or an editor reads the same" {
     generate 5 >plain.json
     { printf '\xef\xbb\xbf' && jq --sort-keys . plain.json | sed 's/$/\r/'; } >pretty.json
-    run -0 phase report pretty.json
-    expect_equal "$output" "$(phase report plain.json)"
+    jq --slurp . plain.json >array.json
+    sed -E 's/(":[0-9]+)([,}])/\1.0\2/g' plain.json >reals.json
+    for file in pretty.json array.json reals.json; do
+        run -0 phase report $file
+        expect_equal "$output" "$(phase report plain.json)"
+    done
+    run -2 phase report - < <(sed '$d' array.json)
+    [[ $output == *"array of reports is cut short"* ]]
+    run -2 phase report - < <(sed '20s/:/=/' array.json)
+    [[ $output == "phase: -:20: "* ]]
 }
 
 @test "a process with a start and no end is unchecked" {
@@ -227,6 +280,13 @@ expect_basket_frames() {
     [[ $output == *"cannot write out/page.html"* ]]
     run -2 phase report missing.json -o out/page.html
     expect_equal "$(ls -A out) $(cat out/page.html)" "page.html before"
+}
+
+@test "standard input and an output that is a stream are used from where they stand" {
+    { echo heading && generate 1; } >saved.json
+    { read -r _ && phase report - -o /dev/stderr; } <saved.json 2>>log
+    phase report <(generate 2) -o /dev/stderr 2>>log
+    expect_in_order "$(cat log)" "8 bytes in 1 block leaked" "24 bytes in 3 blocks leaked"
 }
 
 @test "diff knows a leak across a rebuild, and fails only on a new one" {
@@ -259,6 +319,8 @@ expect_basket_frames() {
     expect_in_order "$output" "1 new leak" '"another"'
     run -1 phase diff old.json fault.json
     [[ $output == *"double free"* ]]
+    run -1 phase diff --json old.json fault.json
+    [[ $output == *'"double-free"'* ]]
     run -2 phase diff old.json killed.json
 }
 

@@ -125,6 +125,34 @@ static void unshare_often(void)
     leak_and_wait();
 }
 
+/* No fork handler runs in this child, so it stands for one that has yet to start. */
+static void leave_raw_child(void)
+{
+    long child = syscall(SYS_fork);
+    if (child == 0)
+        pause();
+    printf("ready %ld\n", child);
+}
+
+/* As servers do, to show a title in ps. */
+static void leave_titled_child(void)
+{
+    int ready[2];
+    CHECK(pipe(ready) == 0);
+    if (fork() != 0) {
+        CHECK(read(ready[0], &(char){0}, 1) == 1);
+        return;
+    }
+    for (char **variable = __environ; *variable; variable++)
+        memset(*variable, 0, strlen(*variable));
+    lose_name();
+    scrub_stack();
+    announce("ready");
+    CHECK(write(ready[1], "", 1) == 1);
+    for (;;)
+        pause();
+}
+
 /* Each step mishandles the failure of its last allocation in its own way. */
 static NOINLINE void handles_failure(void)
 {
@@ -174,6 +202,18 @@ static void error_paths_in_child(void)
     wait(NULL);
 }
 
+static void handles_failure_in_daemon(void)
+{
+    int ready[2];
+    CHECK(pipe(ready) == 0);
+    if (fork() == 0) {
+        handles_failure();
+        CHECK(write(ready[1], "", 1) == 1);
+        pause();
+    }
+    CHECK(read(ready[0], &(char){0}, 1) == 1);
+}
+
 static void hangs_on_failure(void)
 {
     void *block = malloc(555);
@@ -198,4 +238,5 @@ void free(void *block)
 
 SCENES(SCENE(clean), SCENE(leak), SCENE(free_twice), SCENE(killed), SCENE(leak_and_wait), SCENE(await_signal),
        SCENE(count_signals), SCENE(exit_on_term), SCENE(raise_on_term), SCENE(leak_and_churn), SCENE(unshare_often),
-       SCENE(error_paths), SCENE(error_paths_in_child), SCENE(hangs_on_failure))
+       SCENE(error_paths), SCENE(error_paths_in_child), SCENE(hangs_on_failure), SCENE(leave_raw_child),
+       SCENE(leave_titled_child), SCENE(handles_failure_in_daemon))

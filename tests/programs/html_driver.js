@@ -8,8 +8,8 @@
     status: find('#shown').textContent,
     rows: all('#records tr').length,
     first: find('#records tr')?.textContent,
-    phases: all('#phases button').map(button => button.textContent),
-    frames: all('#flame g').map(frame => frame.getAttribute('name')),
+    phases: all('#phases button').filter(button => button.offsetParent).map(button => button.textContent),
+    frames: all('#flame g').filter(frame => frame.querySelector('rect').getBBox().width).map(frame => frame.getAttribute('name')),
     elements: all('*').length,
   });
   const seen = {};

@@ -33,7 +33,8 @@ static const struct argp argp = {
     .options =
         (const struct argp_option[]){
             {"strict", KEY_STRICT, NULL, 0, "Also fail when a known leak or a survivor grew", 0},
-            {"json", KEY_JSON, NULL, 0, "Write two JSON reports, whose messages are \"new\" and \"grown\"", 0},
+            {"json", KEY_JSON, NULL, 0,
+             "Write JSON: NEW's faults, then reports whose messages are \"new\" and \"grown\"", 0},
             {0}},
     .parser = parse,
     .args_doc = "OLD NEW",
@@ -75,6 +76,7 @@ static int compare(const struct request *request, const struct gathering *before
     struct comparison comparison = baseline_compare(before->merged, after->merged);
     struct text text = view_new_text(request->top, STDOUT_FILENO);
     if (request->json) {
+        view_put_json_events(&text.out, after, 0);
         report_set_message(comparison.fresh, "new");
         report_set_message(comparison.grown, "grown");
         view_put_json(&text.out, comparison.fresh);

@@ -47,7 +47,7 @@ int command_mark(int argc, char **argv)
     int first;
     if (argp_parse(&argp, argc, argv, 0, &first, &request) != 0 || argc - first != 1)
         cli_fail("mark needs one pid; see `phase mark --help`");
-    pid_t pid = (pid_t)cli_number("the pid", argv[first], 1, INT_MAX);
+    pid_t pid = mark_target((pid_t)cli_number("the pid", argv[first], 1, INT_MAX));
     struct buffer answer = {0};
     const char *problem = mark_request(pid, request.timeout_ms, &answer);
     if (problem)

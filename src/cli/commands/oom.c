@@ -13,7 +13,10 @@
 #include "cli/process/inbox.h"
 #include "cli/process/launch.h"
 #include "cli/process/obstacle.h"
+#include "cli/process/proc.h"
+#include "cli/process/stragglers.h"
 #include "cli/read/baseline.h"
+#include "cli/read/copy.h"
 #include "cli/write/output.h"
 #include "cli/write/view.h"
 
@@ -113,15 +116,12 @@ static const struct report *find_injection(const struct trial *trial, size_t *ne
 
 static bool has_lost_process(const struct trial *trial)
 {
-    struct buffer pids = {0};
-    gather_list_running(&trial->gathering, &pids);
-    bool lost = false;
     const struct report *injection;
     for (size_t next = 0; (injection = find_injection(trial, &next));)
-        for (size_t i = 0; i < BUFFER_COUNT(&pids, int); i++)
-            lost |= BUFFER_ITEMS(&pids, int)[i] == injection->process.pid;
-    buffer_free(&pids);
-    return lost;
+        if (gather_is_running(&trial->gathering, injection->process.pid) &&
+            !proc_is_younger(injection->process.pid, &(struct proc_status){0}))
+            return true;
+    return false;
 }
 
 static struct trial run_trial(struct campaign *campaign)
@@ -129,11 +129,14 @@ static struct trial run_trial(struct campaign *campaign)
     struct trial trial = {0};
     pid_t pid = launch_start(&campaign->launch);
     trial.hung = !ends_in_time(campaign, pid);
+    struct loader loader = {.name = "the program's reports", .take = gather_report, .context = &trial.gathering};
+    if (!trial.hung)
+        stragglers_await(&trial.gathering, &loader);
+    trial.lost_process = has_lost_process(&trial); /* first: those that we kill have not crashed */
     kill(-pid, SIGKILL);
     kill(pid, SIGKILL); /* it may have left its group */
     waitpid(pid, &trial.status, 0);
-    inbox_drain(&(struct loader){.name = "the program's reports", .take = gather_report, .context = &trial.gathering});
-    trial.lost_process = has_lost_process(&trial);
+    inbox_drain(&loader);
     gather_finish(&trial.gathering);
     return trial;
 }
@@ -216,11 +219,13 @@ static void show_progress(struct campaign *campaign, uint64_t number)
 static struct comparison compare_leaks(const struct trial *baseline, const struct trial *trial)
 {
     struct comparison comparison = baseline_compare(baseline->gathering.merged, trial->gathering.merged);
+    struct copier copier = {.to = comparison.fresh};
     for (size_t i = 0; i < report_count(comparison.grown, REPORT_LEAKS); i++) {
         const struct report_record *record = &report_records(comparison.grown, REPORT_LEAKS)[i];
         if (record->grown_blocks > 0 && record->grown_bytes >= 0)
-            gather_copy_record(comparison.fresh, REPORT_LEAKS, record);
+            copy_record(&copier, REPORT_LEAKS, record);
     }
+    table_clear(&copier.frames);
     return comparison;
 }
 

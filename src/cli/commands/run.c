@@ -22,36 +22,47 @@ enum { KEY_NO_LISTEN = 256, STATUS_OUR_FAILURE = 125, LAST_SURVIVORS_SHOWN = 3 }
 struct run {
     struct launch launch;
     size_t top;
+    struct view saved; /* --output */
     bool no_listen;
     struct job job;
     const char *obstacle;
     struct gathering gathering;
     struct loader loader;
     size_t events_shown;
-    bool started; /* the program's own process has reported */
-    bool ended;   /* the live reports from now on are shown at the end */
+    bool ended; /* the live reports from now on are shown at the end */
 };
 
 static error_t parse(int key, char *value, struct argp_state *state)
 {
-    (void)value;
     struct run *run = state->input;
     if (key == ARGP_KEY_INIT) {
         state->child_inputs[0] = &run->top;
         state->child_inputs[1] = &run->launch;
+    } else if (key == KEY_NO_LISTEN) {
+        run->no_listen = true;
+    } else if (key == 'o') {
+        run->saved = view_of_file(value);
+        output_check(value); /* now, and not after an hour's run */
+    } else {
+        return ARGP_ERR_UNKNOWN;
     }
-    run->no_listen |= key == KEY_NO_LISTEN;
-    return key == KEY_NO_LISTEN ? 0 : ARGP_ERR_UNKNOWN;
+    return 0;
 }
 
 static void parse_arguments(struct run *run, int argc, char **argv)
 {
     const struct argp argp = {
-        .options = (const struct argp_option[]){{"no-listen", KEY_NO_LISTEN, NULL, 0,
-                                                 "Add no thread and no signal handler to the program, and give up "
-                                                 "`phase mark` and the report on interruption",
-                                                 0},
-                                                {0}},
+        .options =
+            (const struct argp_option[]){
+                {"output", 'o', "FILE", 0,
+                 "Also save the merged report, in the format that FILE's ending names: .json, .html, .pb.gz, .folded, "
+                 ".supp or .txt",
+                 0},
+                {"no-listen", KEY_NO_LISTEN, NULL, 0,
+                 "Add no thread and no signal handler to the program, and give up `phase mark` and the report on "
+                 "interruption",
+                 0},
+                {0}},
         .parser = parse,
         .args_doc = "[--] PROGRAM [ARGUMENT...]",
         .doc = "Run a program and its children under libphase, and report on them all. With --exitcode, a leak or "
@@ -73,13 +84,11 @@ static bool shows_text(const struct run *run)
 static void take_report(void *context, struct report *report)
 {
     struct run *run = context;
-    if (report->process.pid == run->job.pid) {
-        run->started = true;
-        /* With a malloc of its own the library still loads, and finds a heap that nobody used. */
-        if (run->obstacle && report->event == REPORT_EXIT && !report_count(report, REPORT_LEAKS)) {
-            report->event = REPORT_UNCHECKED;
-            report_set_message(report, run->obstacle);
-        }
+    /* With a malloc of its own the library still loads, and finds a heap that nobody used. */
+    if (report->process.pid == run->job.pid && run->obstacle && report->event == REPORT_EXIT &&
+        !report_count(report, REPORT_LEAKS)) {
+        report->event = REPORT_UNCHECKED;
+        report_set_message(report, run->obstacle);
     }
     relay_report(&run->launch.options, run->top, report);
     struct text text = view_new_text(run->top, STDERR_FILENO);
@@ -108,23 +117,13 @@ static void follow(struct run *run)
 }
 
 /* The program's own process is the one whose fate we know. */
-static void account_for_program(struct run *run)
+static void end_program(struct run *run)
 {
-    size_t known_events = gather_event_count(&run->gathering);
     int status = run->job.status;
     char *reason = WIFSIGNALED(status)
                        ? cli_format("it was killed by signal %d (%s)", WTERMSIG(status), strsignal(WTERMSIG(status)))
-                       : cli_format("%s", run->started ? "it left with no exit check, or ran a program that libphase "
-                                                         "cannot be loaded into"
-                                                       : "libphase did not start in it");
-    if (run->started)
-        gather_end_process(&run->gathering, run->job.pid, reason);
-    else
-        gather_unchecked(&run->gathering,
-                         &(struct report_process){.pid = run->job.pid, .program = basename(run->launch.command[0])},
-                         run->obstacle ? run->obstacle : reason);
-    if (!run->started)
-        relay_report(&run->launch.options, run->top, gather_event(&run->gathering, known_events));
+                       : cli_format("it left without calling exit, or " GATHER_RAN_UNCHECKED);
+    gather_end_process(&run->gathering, run->job.pid, reason);
     free(reason);
 }
 
@@ -141,9 +140,7 @@ static void show_result(const struct run *run)
     } else if (shows_text(run)) {
         view_put_text(&text, &run->gathering, run->events_shown);
     } else {
-        for (size_t i = run->events_shown; i < gather_event_count(&run->gathering); i++)
-            if (gather_event(&run->gathering, i)->event == REPORT_UNCHECKED && run->started)
-                view_put_json(&text.out, gather_event(&run->gathering, i));
+        view_put_json_events(&text.out, &run->gathering, run->events_shown);
     }
     output_write(STDERR_FILENO, &text.out);
 }
@@ -162,11 +159,16 @@ int command_run(int argc, char **argv)
 
     job_start(&run.job, &run.launch);
     follow(&run);
+    if (!gather_knows(&run.gathering, run.job.pid))
+        load_unchecked(&run.loader, run.job.pid, basename(run.launch.command[0]),
+                       run.obstacle ? run.obstacle : "libphase did not start in it");
     if (!shows_text(&run))
         run.events_shown = gather_event_count(&run.gathering);
-    account_for_program(&run);
+    end_program(&run);
     gather_finish(&run.gathering);
     show_result(&run);
+    if (run.saved.output)
+        view_show(&run.saved, &run.gathering);
 
     bool fails = gather_found_bugs(&run.gathering) || !run.gathering.checked || run.loader.problems;
     gather_free(&run.gathering);

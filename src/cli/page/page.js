@@ -5,13 +5,15 @@
 
 const ROWS_A_PAGE = 100;
 const PHASES_SHOWN = 12;
+const CALLERS_SHOWN = 2;
 const NARROWEST_FRAME_PIXELS = 3;
 const LISTS = {
   leaks: {title: 'Leaks', order: 'bytes'},
-  survivors: {title: 'Survivors', extra: 'Growth', order: 'extra'},
+  survivors: {title: 'Survivors', extra: 'Growth', order: 'extra', grows: true},
   stack_usage: {title: 'Usage by stack', extra: 'Peak', order: 'bytes'},
   phase_usage: {title: 'Usage by phase', extra: 'Peak', order: 'bytes'},
 };
+const UNITS = {bytes: 'bytes', blocks: 'blocks', growth: 'bytes grown'};
 
 const byId = id => document.getElementById(id);
 const data = JSON.parse(byId('data').textContent);
@@ -21,7 +23,7 @@ const CUT_SHORT = frames.push({name: '[cut short]', place: '', own: 0, text: ''}
 const number = value => value.toLocaleString('en-US');
 
 // `path` is the flame graph's zoom: function names from the outermost in. `phase` is null for all.
-const view = {list: null, records: [], shown: [], path: [], phase: null, order: 'bytes', descending: true};
+const view = {records: [], shown: [], path: [], phase: null, order: 'bytes', descending: true};
 
 function element(tag, className, ...children) {
   const made = document.createElement(tag);
@@ -33,7 +35,7 @@ function element(tag, className, ...children) {
 function toRecord([bytes, blocks, extra, phase, ownPosition, isCut, numbers]) {
   const stack = isCut ? [...numbers, CUT_SHORT] : numbers.length ? numbers : [NO_STACK];
   const own = frames[stack[ownPosition]];
-  return {bytes, blocks, extra, phase, stack, ownPosition, name: own.name, place: own.place};
+  return {bytes, blocks, extra, growth: Math.max(extra, 0), phase, stack, ownPosition, name: own.name, place: own.place};
 }
 
 const frameFromRoot = (record, depth) => frames[record.stack[record.stack.length - 1 - depth]];
@@ -69,7 +71,7 @@ function zoomTo(node) {
 function drawFlameGraph() {
   const holder = byId('flame');
   if (!window.flamegraph) {
-    holder.textContent = 'This build of phase has no flame graph library. Run `make flame-graph` in its source tree.';
+    holder.textContent = 'This phase was built without its flame graph library; scripts/install in its source tree adds it.';
     return;
   }
   holder.replaceChildren();
@@ -83,10 +85,13 @@ function drawFlameGraph() {
     .inverted(true)
     .transitionDuration(0)
     .setColorMapper(node => (node.data.own ? `hsl(${18 + node.data.name.length * 7 % 28} 90% 66%)` : '#b9c3cf'))
-    .setLabelHandler(node => `${node.data.name}: ${number(node.data.value)} ${measure}, ${share(node)}%`)
+    .setLabelHandler(node => `${node.data.name}: ${number(node.data.value)} ${UNITS[measure]}, ${share(node)}%`)
     .setDetailsElement(byId('hover'))
     .onClick(zoomTo);
   d3.select(holder).datum(root).call(chart);
+  // The library grows each box from nothing, whatever the duration. Its label has the final width already.
+  for (const frame of holder.querySelectorAll('g'))
+    frame.querySelector('rect').style.width = `${frame.querySelector('foreignObject').getAttribute('width')}px`;
 }
 
 function phaseRow(phase, largest) {
@@ -96,7 +101,7 @@ function phaseRow(phase, largest) {
     refresh();
   };
   const bar = element('div', 'bar');
-  bar.style.width = `${100 * phase[byId('measure').value] / largest}%`;
+  bar.style.width = `${100 * phase[byId('measure').value] / (largest || 1)}%`;
   return element('tr', '', element('td', '', choose), element('td', 'number', number(phase.bytes)),
     element('td', 'number', number(phase.blocks)), element('td', '', bar));
 }
@@ -104,7 +109,7 @@ function phaseRow(phase, largest) {
 function drawPhases() {
   const measure = byId('measure').value;
   const phases = [...groupBy(view.shown, record => record.phase)]
-    .map(([name, records]) => ({name, bytes: total(records, 'bytes'), blocks: total(records, 'blocks')}))
+    .map(([name, records]) => ({name, ...Object.fromEntries(Object.keys(UNITS).map(key => [key, total(records, key)]))}))
     .sort((a, b) => b[measure] - a[measure]);
   byId('phases').replaceChildren(...phases.slice(0, PHASES_SHOWN).map(phase => phaseRow(phase, phases[0][measure])));
   byId('phases-note').textContent = phases.length > PHASES_SHOWN
@@ -119,12 +124,13 @@ function stackOf(record) {
 }
 
 function recordRow(record) {
-  const details = element('details', '', element('summary', '', record.name, ' ', element('span', 'faint', record.place)));
+  // The callers tell apart the rows of a wrapper such as xmalloc.
+  const callers = record.stack.slice(record.ownPosition + 1).slice(0, CALLERS_SHOWN).map(index => frames[index].name);
+  const context = element('span', 'faint', [record.place, ...callers].join(' \u2190 '));
+  const details = element('details', '', element('summary', '', record.name, ' ', context));
   details.addEventListener('toggle', () => details.append(stackOf(record)), {once: true});
-  const extra = element('td', 'number', number(record.extra));
-  extra.hidden = !view.list.extra;
   return element('tr', '', element('td', 'number', number(record.bytes)), element('td', 'number', number(record.blocks)),
-    extra, element('td', '', record.phase), element('td', '', details));
+    element('td', 'number extra', number(record.extra)), element('td', 'phase', record.phase), element('td', '', details));
 }
 
 function addRows() {
@@ -165,9 +171,12 @@ function showAll() {
 
 function chooseList() {
   const list = LISTS[byId('list').value];
-  Object.assign(view, {list, records: data[byId('list').value].map(toRecord), order: list.order, descending: true});
+  Object.assign(view, {records: data[byId('list').value].map(toRecord), order: list.order, descending: true});
   byId('extra').textContent = list.extra ?? '';
-  byId('extra').parentNode.hidden = !list.extra;
+  byId('main').classList.toggle('no-extra', !list.extra);
+  byId('main').classList.toggle('no-phases', !view.records.some(record => record.phase));
+  byId('measure').querySelector('[value=growth]').hidden = !list.grows;
+  byId('measure').value = list.grows && total(view.records, 'growth') ? 'growth' : 'bytes';
   showAll();
 }
 

@@ -32,10 +32,16 @@ const char *inbox_open(void)
     return path;
 }
 
-void inbox_read(struct loader *loader)
+const char *inbox_name(void)
+{
+    return basename(path);
+}
+
+bool inbox_read(struct loader *loader)
 {
     char chunk[65536];
-    for (ssize_t length; (length = read(descriptor, chunk, sizeof chunk)) > 0;) {
+    bool any = false;
+    for (ssize_t length; (length = read(descriptor, chunk, sizeof chunk)) > 0; any = true) {
         const char *newline = memrchr(chunk, '\n', (size_t)length);
         size_t whole = newline ? (size_t)(newline + 1 - chunk) : 0;
         buffer_add(&unread, chunk, whole);
@@ -45,6 +51,10 @@ void inbox_read(struct loader *loader)
         }
         buffer_add(&unread, chunk + whole, (size_t)length - whole);
     }
+    /* A server that reports on a timer would fill the disk. */
+    if (any)
+        fallocate(descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, lseek(descriptor, 0, SEEK_CUR));
+    return any;
 }
 
 void inbox_drain(struct loader *loader)

@@ -6,8 +6,10 @@
 
 /* Makes it, and returns its absolute path. It is removed at exit. */
 const char *inbox_open(void);
-/* Loads the whole reports that have arrived since the last call. */
-void inbox_read(struct loader *loader);
+/* The last part of that path, which no other run has. */
+const char *inbox_name(void);
+/* Loads the whole reports that have arrived since the last call. False if nothing has. */
+bool inbox_read(struct loader *loader);
 /* The same, for the last time: a report that was left unfinished is loaded too, and the file is emptied. */
 void inbox_drain(struct loader *loader);
 void inbox_remove(void);

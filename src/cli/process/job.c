@@ -1,10 +1,10 @@
 #include "cli/process/job.h"
 
-#include <fcntl.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "cli/process/terminal.h"
 #include "cli/process/witness.h"
 
 static const struct timespec tick = {.tv_nsec = 100000000};
@@ -25,20 +25,22 @@ void job_start(struct job *job, const struct launch *launch)
     witness_start(launch->command);
 }
 
-static bool is_in_foreground(const struct job *job)
+static bool lend_terminal(const struct job *job)
 {
-    int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC);
-    if (terminal < 0)
-        return false;
-    pid_t group = tcgetpgrp(terminal);
-    close(terminal);
-    return group == getpgrp() || group == getpgid(job->pid);
+    return getpgid(job->pid) == job->pid && getpgrp() == getpid() && terminal_pass(getpid(), job->pid);
+}
+
+static bool asks_for_terminal(int number)
+{
+    return number == SIGTTIN || number == SIGTTOU;
 }
 
 /* Stops us, so that the shell sees the job stop, and returns when we are continued. */
 static void follow_stop(const struct job *job, int number)
 {
-    if (number == SIGSTOP && !is_in_foreground(job))
+    if (asks_for_terminal(number) && lend_terminal(job))
+        return;
+    if (number == SIGSTOP && (getpid() == 1 || !(terminal_serves(getpgrp()) || terminal_serves(job->pid))))
         return; /* someone is holding the program, and will continue it */
     sigset_t signals;
     sigset_t before;
@@ -58,7 +60,7 @@ static void follow_stop(const struct job *job, int number)
     kill(job->pid, SIGCONT);
 }
 
-static void pass_on(const struct job *job, const siginfo_t *signal)
+static void pass_on(struct job *job, const siginfo_t *signal)
 {
     int number = signal->si_signo;
     if (number == SIGCHLD)
@@ -67,23 +69,38 @@ static void pass_on(const struct job *job, const siginfo_t *signal)
     pid_t group = getpgid(job->pid);
     if (signal->si_pid == getpid() || signal->si_pid == job->pid || (to_group && group == getpgrp()))
         return;
-    if (signal->si_code == SI_QUEUE)
+    if (asks_for_terminal(number) && signal->si_code == SI_KERNEL && terminal_pass(job->pid, getpgrp()))
+        job->terminal_is_wanted = true;
+    else if (signal->si_code == SI_QUEUE)
         sigqueue(job->pid, number, signal->si_value);
     else /* a program that made a group of its own would have led ours */
         kill(to_group && group == job->pid ? -group : job->pid, number);
 }
 
+/* As a container's first process we inherit every orphan, and one that stayed a zombie would seem to be running. */
+static bool program_changed(struct job *job)
+{
+    for (pid_t child; (child = waitpid(-1, &job->status, WNOHANG | WUNTRACED)) > 0;)
+        if (child == job->pid)
+            return true;
+    return false;
+}
+
 bool job_wait(struct job *job)
 {
     siginfo_t signal;
-    if (sigtimedwait(&job->signals, &signal, &tick) > 0)
+    bool signalled = sigtimedwait(&job->signals, &signal, &tick) > 0;
+    if (!job->terminal_is_wanted)
+        lend_terminal(job);
+    if (signalled)
         pass_on(job, &signal);
-    if (waitpid(job->pid, &job->status, WNOHANG | WUNTRACED) != job->pid)
+    if (!program_changed(job))
         return true;
     if (WIFSTOPPED(job->status)) {
         follow_stop(job, WSTOPSIG(job->status));
         return true;
     }
+    terminal_pass(job->pid, getpgrp());
     witness_stop();
     return false;
 }

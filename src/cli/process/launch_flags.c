@@ -45,6 +45,14 @@ static void remember_flag(struct launch *launch, const char *name, const char *v
     free(flag);
 }
 
+static void set_flag(struct launch *launch, const char *name, const struct option_row *row, const char *value)
+{
+    if (value[strspn(value, " \t")] && !row->parse(&(struct options){0}, value))
+        cli_fail("--%s \"%s\" is not valid: expected %s", name, value, row->accepts);
+    launch_set_variable(row->name, value);
+    remember_flag(launch, name, value);
+}
+
 /* One message now is better than one from every process. */
 static void check_options(struct launch *launch)
 {
@@ -72,8 +80,7 @@ static error_t parse(int key, char *value, struct argp_state *state)
         launch->library = value;
         remember_flag(launch, "library", value);
     } else if (row < BUFFER_COUNT(&flags, struct argp_option)) {
-        launch_set_variable(option_rows[row].name, value ? value : "1");
-        remember_flag(launch, BUFFER_ITEMS(&flags, struct argp_option)[row].name, value ? value : "1");
+        set_flag(launch, BUFFER_ITEMS(&flags, struct argp_option)[row].name, &option_rows[row], value ? value : "1");
     } else {
         return ARGP_ERR_UNKNOWN;
     }

@@ -1,6 +1,5 @@
 #include "cli/process/mark.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <limits.h>
 #include <poll.h>
@@ -14,50 +13,67 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "cli/process/proc.h"
 
 /* glibc keeps this signal from programs, so it cannot clash with one of theirs. */
-enum { MARK_SIGNAL = 32, PROC_FILE_MAX = 1 << 28, LIVENESS_CHECK_MS = 100 };
+enum { MARK_SIGNAL = 32, LIVENESS_CHECK_MS = 100 };
 
 struct exchange {
     pid_t pid, thread;
     int64_t deadline;
 };
 
-static bool thread_file_holds(pid_t pid, pid_t thread, const char *name, const char *text, bool whole)
+static bool is_named(pid_t pid, pid_t thread, const char *line)
 {
-    char *path = cli_format("/proc/%d/task/%d/%s", pid, thread, name);
-    struct buffer contents = {0};
-    bool holds = buffer_add_file(&contents, path, PROC_FILE_MAX) &&
-                 (whole ? strcmp(buffer_text(&contents), text) == 0 : strstr(buffer_text(&contents), text) != NULL);
-    buffer_free(&contents);
-    free(path);
-    return holds;
+    char *file = cli_format("task/%d/comm", thread);
+    struct buffer name = {0};
+    bool same = proc_read(&name, pid, file) && strcmp(buffer_text(&name), line) == 0;
+    buffer_free(&name);
+    free(file);
+    return same;
 }
 
 static bool is_listener(pid_t pid, pid_t thread)
 {
-    return thread_file_holds(pid, thread, "comm", "libphase\n", true);
+    return is_named(pid, thread, "libphase\n");
+}
+
+static bool has_library(pid_t thread)
+{
+    struct buffer maps = {0};
+    bool has = proc_read(&maps, thread, "maps") && strstr(buffer_text(&maps), "/libphase.so");
+    buffer_free(&maps);
+    return has;
 }
 
 /* Returns 0 if there is none. The main thread is passed over: it has that name in a program called libphase. */
 static pid_t find_listener(pid_t pid)
 {
-    char *path = cli_format("/proc/%d/task", pid);
-    DIR *threads = opendir(path);
-    free(path);
-    if (!threads)
-        return 0;
+    char *folder = cli_format("/proc/%d/task", pid);
+    struct buffer threads = {0};
+    proc_list(&threads, folder);
     pid_t found = 0;
-    for (struct dirent *entry; !found && (entry = readdir(threads));) {
-        pid_t thread = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (thread > 0 && thread != pid && is_listener(pid, thread))
+    for (size_t i = 0; !found && i < BUFFER_COUNT(&threads, pid_t); i++) {
+        pid_t thread = BUFFER_ITEMS(&threads, pid_t)[i];
+        if (thread != pid && is_listener(pid, thread))
             found = thread;
     }
-    closedir(threads);
+    buffer_free(&threads);
+    free(folder);
     /* That program's other threads inherit the name, and the signal would kill it. */
-    if (found && is_listener(pid, pid) && !thread_file_holds(pid, found, "maps", "/libphase.so", false))
-        return 0;
-    return found;
+    return found && is_listener(pid, pid) && !has_library(found) ? 0 : found;
+}
+
+pid_t mark_target(pid_t pid)
+{
+    char *file = cli_format("task/%d/children", pid);
+    struct buffer children = {0};
+    if (is_named(pid, pid, "phase\n") && !find_listener(pid))
+        proc_read(&children, pid, file);
+    pid_t eldest = (pid_t)strtol(buffer_text(&children), NULL, 10);
+    buffer_free(&children);
+    free(file);
+    return eldest > 0 ? eldest : pid;
 }
 
 static const char *wait_for_input(const struct exchange *exchange, int descriptor)

@@ -10,6 +10,8 @@
 
 #include "report/buffer.h"
 
+/* For the pid of `phase run`, which is what a shell knows, its program's. Otherwise `pid`. */
+pid_t mark_target(pid_t pid);
 /* Appends the JSON to `answer` and returns NULL, or returns why there is none. */
 const char *mark_request(pid_t pid, int timeout_ms, struct buffer *answer);
 

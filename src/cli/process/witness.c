@@ -68,6 +68,8 @@ bool witness_saw(int number)
 void witness_stop(void)
 {
     close(channel);
-    kill(witness, SIGKILL);
+    if (waitpid(witness, NULL, WNOHANG) != 0)
+        return;             /* its pid may be another's by now */
+    kill(witness, SIGCONT); /* it ends when the channel closes */
     waitpid(witness, NULL, 0);
 }

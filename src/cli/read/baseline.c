@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "cli/cli.h"
-#include "cli/read/gather.h"
+#include "cli/read/copy.h"
 
 /* Under the default depth, since where a stack is cut depends on what the compiler inlined. */
 enum { FRAMES_COMPARED = 12 };
@@ -20,8 +20,10 @@ struct group {
 };
 
 struct tally {
-    struct table groups; /* by names */
-    struct table places; /* by names and lines, to the sides that have them */
+    struct table names, frames; /* from each frame to its entry in `names` */
+    struct table groups;        /* by names */
+    struct table places;        /* by names and lines, to the sides that have them */
+    struct copier fresh, grown;
 };
 
 static void put_name(struct buffer *key, const char *name, const char *ending)
@@ -31,44 +33,40 @@ static void put_name(struct buffer *key, const char *name, const char *ending)
     buffer_add(key, "", 1);
 }
 
-static void put_names(struct buffer *key, const struct report_stack *stack, size_t depth)
+/* Equal names give equal addresses, in either report. */
+static const void *names_of(struct tally *tally, const struct report_frame *frame)
 {
-    for (size_t i = 0; i < depth; i++) {
-        const struct report_frame *frame = stack->frames[i];
-        /* libc's inner names come and go with its version and its debug package. */
-        if (report_module_is_runtime(frame->module))
-            continue;
-        if (frame->function)
-            put_name(key, frame->function, "(");
-        if (frame->file)
-            put_name(key, basename(frame->file), "/");
-        else if (frame->module)
-            put_name(key, basename(frame->module), ".so");
-    }
-}
-
-static void put_lines(struct buffer *key, const struct report_stack *stack, size_t depth)
-{
-    for (size_t i = 0; i < depth; i++) {
-        const struct report_frame *frame = stack->frames[i];
-        uint64_t place = frame->line ? frame->line : frame->offset;
-        if (!report_module_is_runtime(frame->module))
-            buffer_add(key, &place, sizeof place);
-    }
+    const void **names = cli_must(table_get(&tally->frames, &frame, sizeof(void *), sizeof *names));
+    if (*names)
+        return *names;
+    struct buffer key = {0};
+    if (frame->function)
+        put_name(&key, frame->function, "(");
+    if (frame->file)
+        put_name(&key, basename(frame->file), "/");
+    else if (frame->module)
+        put_name(&key, basename(frame->module), ".so");
+    *names = cli_must(key.failed ? NULL : table_intern(&tally->names, buffer_text(&key), key.length));
+    buffer_free(&key);
+    return *names;
 }
 
 static void count_record(struct tally *tally, enum side side, const struct report_record *record)
 {
-    size_t depth = report_depth_to_entry(record->stack);
-    if (depth > FRAMES_COMPARED)
-        depth = FRAMES_COMPARED;
-    struct buffer key = {0};
-    put_names(&key, record->stack, depth);
-    struct group *group =
-        cli_must(key.failed ? NULL : table_get(&tally->groups, buffer_text(&key), key.length, sizeof *group));
-    put_lines(&key, record->stack, depth);
-    bool *sides = cli_must(key.failed ? NULL : table_get(&tally->places, buffer_text(&key), key.length, SIDES));
-    buffer_free(&key);
+    const void *names[FRAMES_COMPARED];
+    uint64_t lines[1 + FRAMES_COMPARED]; /* after the group's address */
+    size_t count = 0;
+    for (size_t i = 0, depth = report_depth_to_entry(record->stack); i < depth && i < FRAMES_COMPARED; i++) {
+        const struct report_frame *frame = record->stack->frames[i];
+        /* libc's inner names come and go with its version and its debug package. */
+        if (report_module_is_runtime(frame->module))
+            continue;
+        names[count++] = names_of(tally, frame);
+        lines[count] = frame->line ? frame->line : frame->offset;
+    }
+    struct group *group = cli_must(table_get(&tally->groups, names, count * sizeof *names, sizeof *group));
+    lines[0] = (uintptr_t)group;
+    bool *sides = cli_must(table_get(&tally->places, lines, (1 + count) * sizeof *lines, SIDES));
     report_record_sum(&group->sums[side], record);
     group->places[side] += !sides[side];
     sides[side] = true;
@@ -78,12 +76,8 @@ static void count_record(struct tally *tally, enum side side, const struct repor
     }
 }
 
-static void judge_group(struct comparison *comparison, enum report_list list, const struct group *group)
+static void judge_group(struct tally *tally, enum report_list list, const struct group *group)
 {
-    if (!group->example) {
-        comparison->gone += list == REPORT_LEAKS;
-        return;
-    }
     struct report_record record = group->sums[NEW];
     record.stack = group->example->stack;
     record.phase = group->example->phase;
@@ -93,9 +87,19 @@ static void judge_group(struct comparison *comparison, enum report_list list, co
     /* More places with no more blocks is the same leak after a caller was split or a function was cloned. */
     bool is_new = !group->places[OLD] || (group->places[NEW] > group->places[OLD] && record.grown_blocks > 0);
     if (list == REPORT_LEAKS && is_new)
-        gather_copy_record(comparison->fresh, list, &record);
+        copy_record(&tally->fresh, list, &record);
     else if (record.grown_bytes > 0 || record.grown_blocks > 0)
-        gather_copy_record(comparison->grown, list, &record);
+        copy_record(&tally->grown, list, &record);
+}
+
+static void free_tally(struct tally *tally)
+{
+    table_clear(&tally->names);
+    table_clear(&tally->frames);
+    table_clear(&tally->groups);
+    table_clear(&tally->places);
+    table_clear(&tally->fresh.frames);
+    table_clear(&tally->grown.frames);
 }
 
 struct comparison baseline_compare(const struct report *baseline, const struct report *report)
@@ -105,14 +109,17 @@ struct comparison baseline_compare(const struct report *baseline, const struct r
     struct comparison comparison = {.fresh = cli_must(report_new(REPORT_EXIT, &process)),
                                     .grown = cli_must(report_new(REPORT_EXIT, &process))};
     for (enum report_list list = REPORT_LEAKS; list <= REPORT_SURVIVORS; list++) {
-        struct tally tally = {0};
+        struct tally tally = {.fresh.to = comparison.fresh, .grown.to = comparison.grown};
         for (enum side side = OLD; side < SIDES; side++)
             for (size_t i = 0; i < report_count(reports[side], list); i++)
                 count_record(&tally, side, &report_records(reports[side], list)[i]);
-        for (const struct group *group = table_first(&tally.groups); group; group = table_next(group))
-            judge_group(&comparison, list, group);
-        table_clear(&tally.groups);
-        table_clear(&tally.places);
+        for (const struct group *group = table_first(&tally.groups); group; group = table_next(group)) {
+            if (group->example)
+                judge_group(&tally, list, group);
+            else
+                comparison.gone += list == REPORT_LEAKS;
+        }
+        free_tally(&tally);
     }
     report_arrange(comparison.fresh, NULL);
     report_arrange(comparison.grown, NULL);

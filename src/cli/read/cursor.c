@@ -37,12 +37,12 @@ json_t *cursor_value(struct cursor *cursor)
         return NULL;
     json_t *value = json_loadb(cursor->next, (size_t)(cursor->end - cursor->next),
                                JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL, &cursor->error);
-    if (value)
-        cursor->next += cursor->error.position;
-    else if (json_error_code(&cursor->error) == json_error_premature_end_of_input)
-        cursor->problem = "the report is cut short";
-    else
-        cursor->problem = cursor->error.text;
+    if (cursor->error.position > 0)
+        cursor->next += cursor->error.position - !value; /* a bad character is not taken */
+    if (!value)
+        cursor->problem = json_error_code(&cursor->error) == json_error_premature_end_of_input
+                              ? "the report is cut short"
+                              : cursor->error.text;
     return value;
 }
 

@@ -16,9 +16,23 @@ static const char *string_in(json_t *object, const char *key)
     return json_string_value(json_object_get(object, key));
 }
 
+static const char *name_in(json_t *object, const char *key)
+{
+    const char *name = string_in(object, key);
+    return name && *name ? name : NULL;
+}
+
+/* Tools that keep every number as a double may write 8 as 8.0, or 1000000 as 1e+06. */
+static bool is_whole(json_t *value)
+{
+    double real = json_real_value(value);
+    return json_is_number(value) && real > -0x1p63 && real < 0x1p63 && real == (double)(int64_t)real;
+}
+
 static int64_t integer_in(json_t *object, const char *key)
 {
-    return json_integer_value(json_object_get(object, key));
+    json_t *value = json_object_get(object, key);
+    return json_is_real(value) && is_whole(value) ? (int64_t)json_real_value(value) : json_integer_value(value);
 }
 
 static uint64_t count_in(json_t *object, const char *key)
@@ -29,7 +43,7 @@ static uint64_t count_in(json_t *object, const char *key)
 
 static bool has_count(json_t *object, const char *key)
 {
-    return json_is_integer(json_object_get(object, key)) && integer_in(object, key) >= 0;
+    return is_whole(json_object_get(object, key)) && integer_in(object, key) >= 0;
 }
 
 static bool flag_in(json_t *object, const char *key)
@@ -40,9 +54,9 @@ static bool flag_in(json_t *object, const char *key)
 static const struct report_frame *frame_of(struct report *report, json_t *item)
 {
     struct report_frame frame = {
-        .function = string_in(item, "function"),
-        .file = string_in(item, "file"),
-        .module = string_in(item, "module"),
+        .function = name_in(item, "function"),
+        .file = name_in(item, "file"),
+        .module = name_in(item, "module"),
         .build_id = string_in(item, "build_id"),
         .offset = count_in(item, "offset"),
         .line = (uint32_t)count_in(item, "line"),
@@ -159,6 +173,11 @@ static void decode_fault(struct report *report, const struct decoding *decoding)
                                  .freed = decoding->freed,
                                  .allocated = decoding->allocated,
                              });
+}
+
+bool decode_is_newer(const struct decoding *decoding)
+{
+    return count_in(decoding->members, "version") > REPORT_VERSION && string_in(decoding->members, "event");
 }
 
 const char *decode_finish(struct report *report, const struct decoding *decoding)

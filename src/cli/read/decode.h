@@ -15,6 +15,7 @@ struct decoding {
 /* Both take the value of a member, and leave any problem in the cursor. */
 void decode_member(struct cursor *cursor, struct report *report, struct decoding *decoding, const char *name);
 void decode_list(struct cursor *cursor, struct report *report, enum report_list list, struct table *known_frames);
+bool decode_is_newer(const struct decoding *decoding);
 /* Fills in all but the lists. Returns NULL, or why the report is of no use. */
 const char *decode_finish(struct report *report, const struct decoding *decoding);
 

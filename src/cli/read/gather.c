@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "cli/cli.h"
+#include "cli/read/copy.h"
 #include "cli/read/load.h"
-#include "report/symbolize.h"
 
 enum { PROGRAMS_NAMED = 5 };
 
@@ -14,23 +14,13 @@ struct process {
     bool faulted; /* a fault ends a process, and has a report of its own */
 };
 
-void gather_copy_record(struct report *to, enum report_list list, const struct report_record *record)
-{
-    struct report_record copy = *record;
-    if (record->stack) {
-        struct buffer frames = {0};
-        for (size_t i = 0; i < record->stack->count; i++)
-            buffer_add_pointer(&frames, cli_must(report_intern_frame(to, record->stack->frames[i])));
-        copy.stack = cli_must(report_stack_take(to, &frames, record->stack->cut));
-    }
-    report_add(to, list, &copy);
-}
-
 static void merge_into(struct report *merged, const struct report *report)
 {
+    struct copier copier = {.to = merged};
     for (enum report_list list = 0; list < REPORT_LISTS; list++)
         for (size_t i = 0; i < report_count(report, list); i++)
-            gather_copy_record(merged, list, &report_records(report, list)[i]);
+            copy_record(&copier, list, &report_records(report, list)[i]);
+    table_clear(&copier.frames);
     for (const void *hint = table_first(&report->hints); hint; hint = table_next(hint))
         report_add_hint(merged, table_key(hint));
     report_record_sum(&merged->suppressed, &report->suppressed);
@@ -81,11 +71,14 @@ void gather_report(void *context, struct report *report)
 {
     struct gathering *gathering = context;
     struct process *process =
-        cli_must(table_get(&gathering->running, &report->process.pid, sizeof(int), sizeof *process));
+        cli_must(table_get(&gathering->processes, &report->process.pid, sizeof(int), sizeof *process));
     process->faulted = report_is_fault(report->event) && report->event != REPORT_INJECTED_FAILURE;
     gathering->faults += process->faulted;
     switch (report->event) {
-    case REPORT_START: /* a second one is an exec */
+    case REPORT_START: /* a second one is an exec, which must not wipe out the leaks that were found */
+        if (report_count(process->live, REPORT_LEAKS))
+            gather_end_process(gathering, report->process.pid, "it went on to run another program");
+        replace(&process->live, NULL);
         replace(&process->start, report);
         break;
     case REPORT_LIVE:
@@ -105,23 +98,20 @@ void gather_report(void *context, struct report *report)
     }
 }
 
-void gather_list_running(const struct gathering *gathering, struct buffer *pids)
+bool gather_knows(const struct gathering *gathering, int pid)
 {
-    for (struct process *process = table_first(&gathering->running); process; process = table_next(process))
-        if (process->start)
-            buffer_add(pids, table_key(process), sizeof(int));
+    return table_find(&gathering->processes, &pid, sizeof pid) != NULL;
 }
 
-void gather_unchecked(struct gathering *gathering, const struct report_process *process, const char *reason)
+bool gather_is_running(const struct gathering *gathering, int pid)
 {
-    struct report *report = cli_must(report_new(REPORT_UNCHECKED, process));
-    report_set_message(report, reason);
-    add_event(gathering, report);
+    const struct process *process = table_find(&gathering->processes, &pid, sizeof pid);
+    return process && process->start;
 }
 
 void gather_end_process(struct gathering *gathering, int pid, const char *reason)
 {
-    struct process *process = table_find(&gathering->running, &pid, sizeof pid);
+    struct process *process = table_find(&gathering->processes, &pid, sizeof pid);
     if (!process)
         return;
     if (process->live && process->start) {
@@ -133,20 +123,23 @@ void gather_end_process(struct gathering *gathering, int pid, const char *reason
         report_add_hint(process->live, hint);
         free(hint);
     }
-    if (process->live)
+    if (process->live) {
         add_check(gathering, process->live);
-    else if (process->start && !process->faulted)
-        gather_unchecked(gathering, &process->start->process, reason);
+    } else if (process->start && !process->faulted) {
+        struct report *unchecked = cli_must(report_new(REPORT_UNCHECKED, &process->start->process));
+        report_set_message(unchecked, reason);
+        add_event(gathering, unchecked);
+    }
     report_free(process->start);
     *process = (struct process){0};
 }
 
 static void end_all_processes(struct gathering *gathering)
 {
-    for (struct process *process = table_first(&gathering->running); process; process = table_next(process))
+    for (struct process *process = table_first(&gathering->processes); process; process = table_next(process))
         gather_end_process(gathering, *(const int *)table_key(process),
-                           "it was killed, is still running, or ran a program that libphase cannot be loaded into");
-    table_clear(&gathering->running);
+                           "it was killed, is still running, or " GATHER_RAN_UNCHECKED);
+    table_clear(&gathering->processes);
 }
 
 bool gather_file(struct gathering *gathering, const char *path)

@@ -5,15 +5,17 @@
 #ifndef CLI_GATHER_H
 #define CLI_GATHER_H
 
-#include "report/model.h"
+#include "report/symbolize.h"
+
+#define GATHER_RAN_UNCHECKED "ran a program that is static, is setuid or lacks LD_PRELOAD"
 
 struct gathering {                      /* empty when zeroed */
     const struct report_filter *filter; /* these two are the caller's, and may be NULL */
-    const struct table *debug_files;
+    struct debug_files *debug_files;
     struct report *merged; /* NULL while no process has been checked */
     struct buffer events;  /* of struct report *: faults, notices and unchecked processes */
     size_t checked, leaky, unchecked, faults;
-    struct table running;        /* by pid */
+    struct table processes;      /* by pid */
     struct table leaky_programs; /* as keys */
 };
 
@@ -21,10 +23,10 @@ struct gathering {                      /* empty when zeroed */
 void gather_report(void *gathering, struct report *report);
 /* Returns false if the file had problems. */
 bool gather_file(struct gathering *gathering, const char *path);
-/* Appends the pid (an int) of each process that has started and not ended. */
-void gather_list_running(const struct gathering *gathering, struct buffer *pids);
-/* Accounts for a process that is known to have had no check. */
-void gather_unchecked(struct gathering *gathering, const struct report_process *process, const char *reason);
+/* Whether the process has reported at all. */
+bool gather_knows(const struct gathering *gathering, int pid);
+/* Whether it has reported its start and not its end. */
+bool gather_is_running(const struct gathering *gathering, int pid);
 /* If `pid` has had no exit check, `reason` says why. */
 void gather_end_process(struct gathering *gathering, int pid, const char *reason);
 void gather_finish(struct gathering *gathering);
@@ -40,8 +42,5 @@ static inline const struct report *gather_event(const struct gathering *gatherin
 {
     return BUFFER_ITEMS(&gathering->events, struct report *)[index];
 }
-
-/* Adds a record of another report, with a copy of its stack. */
-void gather_copy_record(struct report *to, enum report_list list, const struct report_record *record);
 
 #endif

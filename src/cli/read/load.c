@@ -2,8 +2,11 @@
  * size of its text, and a report that was cut off would lose all its records. */
 #include "cli/read/load.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <string.h>
+#include <time.h>
+#include <unistd.h>
 
 #include "cli/cli.h"
 #include "cli/read/decode.h"
@@ -28,16 +31,28 @@ static enum report_list take_member(struct cursor *cursor, struct report *report
     return list;
 }
 
-static void count_lines(struct loader *loader, const char *from, const char *to)
+static size_t count_lines(const char *from, const char *to)
 {
+    size_t lines = 0;
     for (const char *at = from; (at = memchr(at, '\n', (size_t)(to - at))); at++)
-        loader->lines_before++;
+        lines++;
+    return lines;
 }
 
-static void complain(struct loader *loader, const char *problem)
+/* `lines_in` counts from the start of the report. */
+static void complain(struct loader *loader, size_t lines_in, const char *problem)
 {
     if (loader->problems++ < PROBLEMS_SHOWN)
-        cli_say("%s:%zu: %s", loader->name, loader->lines_before + 1, problem);
+        cli_say("%s:%zu: %s", loader->name, loader->lines_before + lines_in + 1, problem);
+}
+
+/* The line where good text ends: what follows a report that was cut short is not to blame. */
+static size_t lines_taken(const char *start, const struct cursor *cursor)
+{
+    const char *end = cursor->next;
+    while (end > start && isspace((unsigned char)end[-1]))
+        end--;
+    return count_lines(start, end);
 }
 
 /* A writer that was killed may have left no newline before the next report. */
@@ -67,6 +82,7 @@ static void load_report(struct loader *loader, struct cursor *cursor)
     json_t *members = cli_must(json_object());
     struct table known_frames = {0};
     struct decoding decoding = {.members = members, .known_frames = &known_frames};
+    const char *start = cursor->next;
     bool has_leaks = false;
     for (size_t i = 0; cursor_has_item(cursor, i, '}'); i++)
         has_leaks |= take_member(cursor, report, &decoding) == REPORT_LEAKS;
@@ -75,10 +91,12 @@ static void load_report(struct loader *loader, struct cursor *cursor)
     bool is_check = !unusable && report_has_lists(report->event);
     if (is_check && !has_leaks && !cursor->problem)
         cursor->problem = "the report has no \"leaks\"";
-    if (json_integer_value(json_object_get(members, "version")) > REPORT_VERSION && json_object_get(members, "event"))
-        complain(loader, "written by a newer libphase; only what this version understands is shown");
-    else if (cursor->problem || unusable)
-        complain(loader, cursor->problem ? cursor->problem : unusable);
+    if (decode_is_newer(&decoding))
+        complain(loader, 0, "written by a newer libphase; only what this version understands is shown");
+    else if (cursor->problem)
+        complain(loader, lines_taken(start, cursor), cursor->problem);
+    else if (unusable)
+        complain(loader, 0, unusable);
     json_decref(members);
     if (is_check && cursor->problem)
         mark_incomplete(report);
@@ -92,36 +110,49 @@ void load_text(struct loader *loader, const char *text, size_t length)
 {
     struct cursor cursor = {.next = text, .end = text + length};
     const char *counted = text;
+    bool in_array = cursor_take(&cursor, '['); /* as `jq --slurp` writes */
     while (cursor_has_more(&cursor)) {
         const char *start = cursor.next;
-        count_lines(loader, counted, start);
+        loader->lines_before += count_lines(counted, start);
         counted = start;
         if (cursor_take(&cursor, '{')) {
             load_report(loader, &cursor);
         } else {
             cursor.problem = "not a libphase JSON report (UTF-8, as PHASE_FORMAT=json writes)";
-            complain(loader, cursor.problem);
+            complain(loader, 0, cursor.problem);
         }
         if (cursor.problem)
             cursor.next = next_report(start, cursor.end);
         cursor.problem = NULL;
+        in_array = in_array && (cursor_take(&cursor, ',') || !cursor_take(&cursor, ']'));
     }
-    count_lines(loader, counted, cursor.end);
+    if (in_array && !loader->problems)
+        complain(loader, lines_taken(counted, &cursor), "the array of reports is cut short");
+    loader->lines_before += count_lines(counted, cursor.end);
 }
 
 void load_file(struct loader *loader)
 {
     struct buffer text = {0};
-    const char *path = strcmp(loader->name, "-") == 0 ? "/dev/stdin" : loader->name;
-    if (!buffer_add_file(&text, path, (size_t)FILE_MIB_MAX << 20)) {
+    size_t limit = (size_t)FILE_MIB_MAX << 20;
+    if (strcmp(loader->name, "-") == 0 ? !buffer_add_descriptor(&text, STDIN_FILENO, limit)
+                                       : !buffer_add_file(&text, loader->name, limit)) {
         cli_say("%s: %s", loader->name, errno == EFBIG ? "larger than the limit of 2 GiB" : strerror(errno));
         loader->problems++;
     } else if (!cursor_has_more(&(struct cursor){.next = text.bytes, .end = text.bytes + text.length})) {
-        complain(loader, "the file is empty");
+        complain(loader, 0, "the file is empty");
     } else {
         load_text(loader, text.bytes, text.length);
     }
     if (loader->problems > PROBLEMS_SHOWN)
         cli_say("%s: %zu more problems", loader->name, loader->problems - PROBLEMS_SHOWN);
     buffer_free(&text);
+}
+
+void load_unchecked(struct loader *loader, int pid, const char *program, const char *reason)
+{
+    struct report_process process = {.pid = pid, .program = program, .time = (double)time(NULL)};
+    struct report *report = cli_must(report_new(REPORT_UNCHECKED, &process));
+    report_set_message(report, reason);
+    loader->take(loader->context, report);
 }

@@ -17,5 +17,7 @@ struct loader {
 void load_text(struct loader *loader, const char *text, size_t length);
 /* Reads the file that `loader` names, or standard input for "-". */
 void load_file(struct loader *loader);
+/* Stands in for a process that wrote no report. */
+void load_unchecked(struct loader *loader, int pid, const char *program, const char *reason);
 
 #endif

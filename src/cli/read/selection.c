@@ -58,8 +58,9 @@ static error_t parse(int key, char *value, struct argp_state *state)
     case KEY_ONLY:
         return report_filter_only(selection->filter, value) ? 0 : ENOMEM;
     case KEY_DEBUG_DIR:
-        selection->names_frames = true;
-        index_debug_folder(&selection->debug_files, value);
+        if (!selection->debug_files.store)
+            selection->debug_files.store = cli_must(report_new(REPORT_NOTICE, &(struct report_process){0}));
+        index_debug_folder(&selection->debug_files.paths, value);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -76,16 +77,18 @@ const struct argp selection_argp = {
     .parser = parse,
 };
 
-struct gathering selection_gathering(const struct selection *selection)
+struct gathering selection_gathering(struct selection *selection)
 {
     return (struct gathering){.filter = selection->filter,
-                              .debug_files = selection->names_frames ? &selection->debug_files : NULL};
+                              .debug_files = selection->debug_files.store ? &selection->debug_files : NULL};
 }
 
 void selection_free(struct selection *selection)
 {
-    for (char **path = table_first(&selection->debug_files); path; path = table_next(path))
+    for (char **path = table_first(&selection->debug_files.paths); path; path = table_next(path))
         free(*path);
-    table_clear(&selection->debug_files);
+    table_clear(&selection->debug_files.paths);
+    symbolize_forget(&selection->debug_files);
+    report_free(selection->debug_files.store);
     report_filter_free(selection->filter);
 }

@@ -8,15 +8,14 @@
 
 struct selection {
     struct report_filter *filter;
-    struct table debug_files; /* from a build id to a path */
-    bool names_frames;
+    struct debug_files debug_files; /* with no store until a folder is given */
 };
 
 /* --suppress, --only and --debug-dir. Its input is a zeroed struct selection. */
 extern const struct argp selection_argp;
 
 /* An empty gathering that applies the selection. */
-struct gathering selection_gathering(const struct selection *selection);
+struct gathering selection_gathering(struct selection *selection);
 void selection_free(struct selection *selection);
 
 #endif

@@ -97,7 +97,7 @@ static void put_data(struct buffer *out, const struct gathering *gathering)
 void write_html(struct buffer *out, const struct gathering *gathering)
 {
     if (!page_flame_graph[0])
-        cli_say("this build has no flame graph library, so the page has only its tables; see `make flame-graph`");
+        cli_say("the page has its tables but no flame graph; in libphase's source tree, scripts/install adds that");
     buffer_put(out, page_markup);
     buffer_put(out, "<script id=\"data\" type=\"application/json\">");
     put_data(out, gathering);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -45,25 +46,38 @@ static int replace_file(const char *path, mode_t mode, struct buffer *bytes)
     return error;
 }
 
+/* What /dev/stderr or /dev/fd/3 leads to is open in another process, which would not see a replacement. */
+static bool is_stream(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 &&
+           (!S_ISREG(status.st_mode) || fnmatch("/dev/@(std*|fd/*)", path, FNM_EXTMATCH | FNM_PATHNAME) == 0);
+}
+
 static int save_file(const char *path, struct buffer *bytes)
 {
+    if (is_stream(path)) {
+        int descriptor = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+        return descriptor >= 0 && output_write(descriptor, bytes) && close(descriptor) == 0 ? 0 : errno;
+    }
     struct stat status;
     if (stat(path, &status) != 0) {
         mode_t mask = umask(0);
         umask(mask);
         return replace_file(path, DEFFILEMODE & ~mask, bytes);
     }
-    if (!S_ISREG(status.st_mode)) {
-        int descriptor = open(path, O_WRONLY | O_CLOEXEC);
-        return descriptor >= 0 && output_write(descriptor, bytes) && close(descriptor) == 0 ? 0 : errno;
-    }
     char target[PATH_MAX]; /* a link stays a link */
     return realpath(path, target) ? replace_file(target, status.st_mode & ACCESSPERMS, bytes) : errno;
 }
 
+static bool is_standard_output(const char *path)
+{
+    return !path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+}
+
 void output_save(const char *path, struct buffer *bytes)
 {
-    if (!path || strcmp(path, "/dev/stdout") == 0) {
+    if (is_standard_output(path)) {
         if (!output_write(STDOUT_FILENO, bytes))
             cli_fail("cannot write to standard output: %s", strerror(errno));
         return;
@@ -71,4 +85,12 @@ void output_save(const char *path, struct buffer *bytes)
     int error = save_file(path, bytes);
     if (error)
         cli_fail("cannot write %s: %s", path, strerror(error));
+}
+
+void output_check(const char *path)
+{
+    char *folder = cli_format("%.*s.", (int)(basename(path) - path), path);
+    if (!is_standard_output(path) && !is_stream(path) && access(folder, W_OK) != 0)
+        cli_fail("cannot write %s: %s", path, strerror(errno));
+    free(folder);
 }

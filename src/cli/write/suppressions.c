@@ -28,12 +28,32 @@ static bool is_other_library(const struct report_frame *frame, const struct repo
            !(own && frame->module == own->module);
 }
 
+/* Everything passes through xmalloc and its kin. */
+static bool is_wrapper(const char *function)
+{
+    static const char *const words[] = {"alloc", "strdup", "strndup", "operator new", NULL};
+    for (const char *const *word = words; *word; word++) {
+        const char *found = strcasestr(function, *word);
+        if (found && found < function + strcspn(function, "<(")) /* not in a type such as std::allocator */
+            return true;
+    }
+    return false;
+}
+
 /* A pattern matches anywhere in a stack, so the user's innermost function hides the least. Where that is main or has
  * no name, the library function that it called is narrower. */
 static const struct report_frame *frame_to_name(const struct report_stack *stack)
 {
     const struct report_frame *own = report_own_frame(stack);
-    if (own && own->function && strcmp(own->function, "main") != 0)
+    bool reached = false;
+    for (size_t i = 0; i < report_depth(stack); i++) {
+        const struct report_frame *frame = stack->frames[i];
+        reached |= frame == own;
+        if (reached && report_frame_is_own(frame) && frame->function && !report_frame_is_main(frame) &&
+            !is_wrapper(frame->function))
+            return frame;
+    }
+    if (own && own->function && !report_frame_is_main(own))
         return own;
     const struct report_frame *best = own;
     for (size_t i = 0; i < report_depth(stack) && stack->frames[i] != own; i++)
@@ -46,7 +66,7 @@ static void put_suppression(struct text *text, const char *pattern, const struct
 {
     buffer_put(&text->out, "\n# ");
     text_amount(text, sum->bytes, sum->blocks);
-    if (strcmp(pattern, "^main$") == 0 || pattern[0] != '^') {
+    if (strcmp(pattern, "^main$") == 0 || pattern[0] != '^' || is_wrapper(pattern)) {
         buffer_put(&text->out, ". Broad: this hides later leaks too");
         cli_say("leak:%s will hide later leaks too; `phase diff` against a baseline is exact", pattern);
     }

@@ -1,5 +1,6 @@
 #include "cli/write/view.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -13,18 +14,27 @@ enum { KEY_LIST = 256, KEY_TOP };
 static const char *const format_names[] = {"text", "json", "folded", "pprof", "html", "suppressions", NULL};
 static const char *const list_names[] = {"leaks", "survivors", "usage", NULL};
 
+/* A name that promises another format must not get text. */
 static enum view_format format_of_file(const char *path)
 {
     static const struct {
-        const char *ending;
+        const char *pattern;
         enum view_format format;
-    } endings[] = {{".json", VIEW_JSON}, {".folded", VIEW_FOLDED}, {".pprof", VIEW_PPROF},
-                   {".gz", VIEW_PPROF},  {".html", VIEW_HTML},     {".supp", VIEW_SUPPRESSIONS}};
-    const char *ending = path ? strrchr(path, '.') : NULL;
-    for (size_t i = 0; ending && i < sizeof endings / sizeof *endings; i++)
-        if (strcasecmp(ending, endings[i].ending) == 0)
+    } endings[] = {{"*.@(json|jsonl|ndjson)", VIEW_JSON},
+                   {"*.@(folded|collapsed)", VIEW_FOLDED},
+                   {"*.@(pb|pprof|prof)?(.gz)", VIEW_PPROF},
+                   {"*.htm?(l)", VIEW_HTML},
+                   {"*.supp", VIEW_SUPPRESSIONS},
+                   {"!(*.@(gz|zst|svg|xml|csv|png|pdf))", VIEW_TEXT}};
+    for (size_t i = 0; i < sizeof endings / sizeof *endings; i++)
+        if (fnmatch(endings[i].pattern, path ? basename(path) : "", FNM_EXTMATCH | FNM_CASEFOLD) == 0)
             return endings[i].format;
-    return VIEW_TEXT;
+    cli_fail("%s: no format has that ending; use .txt, .json, .html, .pb.gz, .folded or .supp", path);
+}
+
+struct view view_of_file(const char *path)
+{
+    return (struct view){.format = format_of_file(path), .list = REPORT_LISTS, .output = path, .top = SIZE_MAX};
 }
 
 static error_t parse_top(int key, char *value, struct argp_state *state)
@@ -113,8 +123,19 @@ void view_put_json(struct buffer *out, const struct report *report)
 {
     size_t length;
     char *line = cli_must(report_render_json(report, &length));
-    buffer_add(out, line, length);
-    free(line);
+    if (out->length || out->failed) {
+        buffer_add(out, line, length);
+        free(line);
+        return;
+    }
+    buffer_free(out); /* to spare a copy of what may be hundreds of megabytes */
+    *out = (struct buffer){.bytes = line, .length = length, .capacity = length + 1};
+}
+
+void view_put_json_events(struct buffer *out, const struct gathering *gathering, size_t first)
+{
+    for (size_t i = first; i < gather_event_count(gathering); i++)
+        view_put_json(out, gather_event(gathering, i));
 }
 
 void view_put_events(struct text *text, const struct gathering *gathering, size_t first)
@@ -125,7 +146,7 @@ void view_put_events(struct text *text, const struct gathering *gathering, size_
     for (size_t i = first; i < gather_event_count(gathering); i++) {
         const struct report *event = gather_event(gathering, i);
         bool is_fault = report_is_fault(event->event);
-        if (seen[is_fault]++ >= text->top) {
+        if (seen[is_fault]++ >= (text->top ? text->top : 1)) {
             left_out++;
             continue;
         }
@@ -151,7 +172,8 @@ void view_put_text(struct text *text, const struct gathering *gathering, size_t 
     if (gathering->faults)
         text_count(text, gathering->faults, "fault");
     if (gathering->unchecked)
-        buffer_format(&text->out, "%s%zu unchecked", gathering->faults ? ", " : "", gathering->unchecked);
+        buffer_format(&text->out, "%s%zu unchecked process%s", gathering->faults ? ", " : "", gathering->unchecked,
+                      gathering->unchecked == 1 ? "" : "es");
     text_style(text, TEXT_PLAIN);
     buffer_put(&text->out, "\n");
 }
@@ -176,8 +198,7 @@ void view_show(const struct view *view, const struct gathering *gathering)
     } else if (view->format == VIEW_HTML) {
         write_html(&text.out, gathering);
     } else if (view->format == VIEW_JSON) {
-        for (size_t i = 0; i < gather_event_count(gathering); i++)
-            view_put_json(&text.out, gather_event(gathering, i));
+        view_put_json_events(&text.out, gathering, 0);
         if (gathering->merged)
             view_put_json(&text.out, gathering->merged);
     } else {

@@ -21,6 +21,8 @@ extern const struct argp view_argp;
 /* --top alone. Its input is a size_t. */
 extern const struct argp view_top_argp;
 
+/* Everything, in the format that the name ends in. */
+struct view view_of_file(const char *path);
 /* Empty text, coloured if `descriptor` is a terminal that wants it. */
 struct text view_new_text(size_t top, int descriptor);
 /* The descriptor that `view` writes to, or -1 for a file. */
@@ -28,6 +30,7 @@ int view_descriptor(const struct view *view);
 void view_put_json(struct buffer *out, const struct report *report);
 /* The faults, notices and unchecked processes, from the event numbered `first`. */
 void view_put_events(struct text *text, const struct gathering *gathering, size_t first);
+void view_put_json_events(struct buffer *out, const struct gathering *gathering, size_t first);
 void view_put_text(struct text *text, const struct gathering *gathering, size_t first_event);
 void view_show(const struct view *view, const struct gathering *gathering);
 
