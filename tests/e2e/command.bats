@@ -58,7 +58,7 @@ setup() {
 
 @test "--report saves each process's reports, and leaves no temporary file" {
     mkdir tmp
-    TMPDIR=tmp run -0 phase run --format=json --report='%e.%p.json' -- bash -c './command_scenes leak; true'
+    TMPDIR=tmp run -0 phase run --report='%e.%p.json' -- bash -c './command_scenes leak; true'
     [[ $output == *"25 bytes in 1 block leaked"* && $output != *lose_name* ]]
     cat command_scenes.[0-9]*.json >"$REPORT"
     expect_report 'map(.event) == ["start", "exit"] and lost_bytes == 25'

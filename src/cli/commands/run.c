@@ -2,6 +2,7 @@
  *
  * Every process writes JSON to the inbox. Faults and live reports are shown as they arrive; exit reports are merged and
  * shown at the end. When the user asks for a file or for JSON, each report also goes there as the library wrote it. */
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -74,6 +75,8 @@ static void parse_arguments(struct run *run, int argc, char **argv)
     argp_err_exit_status = STATUS_OUR_FAILURE;
     if (argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, run) != 0)
         cli_fail("cannot read the arguments");
+    if (!getenv("PHASE_FORMAT") && fnmatch("*.json", run->launch.options.report, 0) == 0)
+        run->launch.options.format = FORMAT_JSON;
 }
 
 static bool shows_text(const struct run *run)

@@ -35,7 +35,8 @@ function element(tag, className, ...children) {
 function toRecord([bytes, blocks, extra, phase, ownPosition, isCut, numbers]) {
   const stack = isCut ? [...numbers, CUT_SHORT] : numbers.length ? numbers : [NO_STACK];
   const own = frames[stack[ownPosition]];
-  return {bytes, blocks, extra, growth: Math.max(extra, 0), phase, stack, ownPosition, name: own.name, place: own.place};
+  const growth = Math.max(extra, 0);
+  return {bytes, blocks, extra, growth, phase, stack, ownPosition, name: own.name, place: own.place};
 }
 
 const frameFromRoot = (record, depth) => frames[record.stack[record.stack.length - 1 - depth]];
