@@ -65,6 +65,18 @@ bool vector_grow(struct vector *vector, size_t item_size)
     return true;
 }
 
+bool vector_insert(struct vector *vector, const void *item, size_t item_size,
+                   int (*compare)(const void *, const void *))
+{
+    char *at = vector_push(vector, item_size);
+    if (!at)
+        return false;
+    for (; at > (char *)vector->items && compare(at - item_size, item) > 0; at -= item_size)
+        memcpy(at, at - item_size, item_size);
+    memcpy(at, item, item_size);
+    return true;
+}
+
 void vector_free(struct vector *vector)
 {
     meta_free(vector->items, vector->bytes);

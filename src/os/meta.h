@@ -15,6 +15,10 @@ struct vector {
 };
 
 bool vector_grow(struct vector *vector, size_t item_size);
+/* Adds an item to an array that `compare` keeps in order, since qsort allocates. Quick when the item goes near the end.
+ */
+bool vector_insert(struct vector *vector, const void *item, size_t item_size,
+                   int (*compare)(const void *, const void *));
 void vector_free(struct vector *vector);
 
 /* Returns the new last item, or NULL. */

@@ -6,15 +6,17 @@
 #define SPARSE_FROM (256 * KIB)
 enum { PREFETCH_DEPTH = 8 };
 
+static int by_base(const void *a, const void *b)
+{
+    return (*(struct span *const *)a)->base > (*(struct span *const *)b)->base ? 1 : -1;
+}
+
 static void add_huge(struct marker *marker, struct span *span)
 {
-    struct span **at = vector_push(&marker->huge, sizeof span);
-    marker->exhausted |= !at;
-    if (!at)
+    if (!vector_insert(&marker->huge, &span, sizeof span, by_base)) {
+        marker->exhausted = true;
         return;
-    for (; at > (struct span **)marker->huge.items && at[-1]->base > span->base; at--)
-        *at = at[-1];
-    *at = span;
+    }
     struct span **all = marker->huge.items, *last = all[marker->huge.count - 1];
     marker->huge_range = (struct range){(uintptr_t)all[0]->base, (uintptr_t)last->base + last->pages * PAGE};
 }

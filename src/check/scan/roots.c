@@ -79,15 +79,16 @@ void roots_each_written(const struct roots *roots, struct range range, range_vis
     each_written(roots, range, HEAP_BLOCK, visit, context);
 }
 
+static int by_start(const void *a, const void *b)
+{
+    return ((const struct range *)a)->start > ((const struct range *)b)->start ? 1 : -1;
+}
+
 static void exclude(struct roots *roots, struct range range)
 {
-    /* Kept sorted by insertion, since qsort allocates. If memory runs out we only scan too much. */
-    struct range *at = range.start < range.end ? vector_push(&roots->excluded, sizeof range) : NULL;
-    if (!at)
-        return;
-    for (; at > (struct range *)roots->excluded.items && at[-1].start > range.start; at--)
-        *at = at[-1];
-    *at = range;
+    /* If memory runs out we only scan too much. */
+    if (range.start < range.end)
+        vector_insert(&roots->excluded, &range, sizeof range, by_start);
 }
 
 /* The start of the stack that a descriptor lies in, or 0. The descriptor notes that start and the size side by side. */

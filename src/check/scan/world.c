@@ -59,18 +59,6 @@ static struct task *find_task(const struct vector *tasks, int id)
                         : NULL;
 }
 
-/* By insertion, since qsort allocates; the kernel lists threads almost in order. */
-static bool add_task(struct vector *tasks, struct task task)
-{
-    struct task *at = vector_push(tasks, sizeof task);
-    if (!at)
-        return false;
-    for (; at > (struct task *)tasks->items && at[-1].id > task.id; at--)
-        *at = at[-1];
-    *at = task;
-    return true;
-}
-
 static bool signal_task(int id)
 {
     struct signal_action current = sys_signal_action(SIGNAL_SETXID);
@@ -83,7 +71,8 @@ static bool signal_task(int id)
 
 static bool signal_if_new(int id, void *tasks)
 {
-    return id == SYSCALL(gettid) || find_task(tasks, id) || add_task(tasks, (struct task){id, !signal_task(id)});
+    return id == SYSCALL(gettid) || find_task(tasks, id) ||
+           vector_insert(tasks, &(struct task){id, !signal_task(id)}, sizeof(struct task), by_id);
 }
 
 /* Signals the threads that are not yet in `tasks`. Returns how many there were, or -1. */
