@@ -42,7 +42,13 @@ INLINE bool cpu_is_thread_descriptor(uintptr_t address)
     return words[0] == address && words[2] == address;
 }
 
-enum { CPU_DESCRIPTOR_TID_OFFSET = 0x2d0 };
+/* Between the two lies the pointer to its table of thread-local blocks. */
+enum { CPU_DESCRIPTOR_HEADER = 3 * sizeof(uintptr_t) };
+
+INLINE void *cpu_thread_local_table(uintptr_t descriptor)
+{
+    return ((void *const *)descriptor)[1];
+}
 
 INLINE void cpu_relax(void)
 {

@@ -24,8 +24,7 @@
 
 enum { LOOK_AROUND_MS = 1000, SEND_PATIENCE_S = 10, LAST_REPORT_MS = 10000 };
 
-/* Its stack is ours, and is used again. To take one from glibc's cache is to free its last user's thread-local blocks,
- * and in a child of fork that thread may have vanished half way through freeing them itself. */
+/* Its stack is ours, and is used again. One from glibc's cache would bring stale pointers back into the scan. */
 struct own_thread {
     pthread_t handle;
     struct range stack;

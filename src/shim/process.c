@@ -8,6 +8,8 @@
 #include "check/scan/world.h"
 #include "check/settings.h"
 #include "check/sink.h"
+#include "heap/block.h"
+#include "os/descriptor.h"
 #include "os/loader.h"
 #include "os/sys.h"
 #include "phase/thread.h"
@@ -61,6 +63,12 @@ static void after_fork_in_parent(void)
     unlock_after_fork(_IO_list_unlock);
 }
 
+static size_t live_size(const void *pointer)
+{
+    struct block block;
+    return block_find_live(pointer, &block) ? block_size(block) : 0;
+}
+
 static void after_fork_in_child(void)
 {
     unlock_after_fork(_IO_list_resetlock);
@@ -68,6 +76,7 @@ static void after_fork_in_child(void)
         own_after_fork_in_child();
         world_after_fork_in_child();
         loader_after_fork_in_child();
+        descriptors_after_fork_in_child(live_size);
     }
     leaks_after_fork_in_child(threads_running() > 1);
     threads_after_fork_in_child();

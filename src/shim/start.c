@@ -5,6 +5,7 @@
 #include "check/own.h"
 #include "check/settings.h"
 #include "check/sink.h"
+#include "os/descriptor.h"
 #include "os/loader.h"
 #include "os/report_file.h"
 #include "os/sys.h"
@@ -184,6 +185,7 @@ static __attribute__((constructor)) void start_library(void)
     load_filter();
     sink_start();
     loader_start();
+    descriptors_start();
     malloc_is_ours = libc_calls_us();
     if (malloc_is_ours)
         libc_heap_redirect();

@@ -1,5 +1,6 @@
 #include "check/scan/roots.h"
 
+#include "os/descriptor.h"
 #include "os/loader.h"
 #include "os/lock.h"
 #include "os/region.h"
@@ -13,9 +14,7 @@
 #define PRESENT ((uint64_t)1 << 63)
 #define SWAPPED ((uint64_t)1 << 62)
 #define FILE_PAGE ((uint64_t)1 << 61)
-/* glibc's descriptor ends a thread's stack mapping, within this distance. */
-#define DESCRIPTOR_REACH (2 * PAGE)
-enum { BATCH = 2048, DESCRIPTOR_ALIGNMENT = 64, JOINED = -1 };
+enum { BATCH = 2048 };
 
 extern void *__libc_stack_end;
 
@@ -91,21 +90,6 @@ static void exclude(struct roots *roots, struct range range)
         vector_insert(&roots->excluded, &range, sizeof range, by_start);
 }
 
-/* The start of the stack that a descriptor lies in, or 0. The descriptor notes that start and the size side by side. */
-static uintptr_t stack_start_of(uintptr_t descriptor)
-{
-    const uintptr_t *words = (const uintptr_t *)descriptor;
-    for (size_t i = 0; i < PAGE / 2 / sizeof *words; i++) {
-        if ((i == 0 || (uintptr_t)&words[i + 1] % PAGE == 0) && !sys_readable((uintptr_t)&words[i + 1]))
-            break;
-        /* A size is smaller than an address: the thread's id and the pointer after it would pass the other tests. */
-        if (words[i + 1] < words[i] && words[i] + PAGE < descriptor && words[i + 1] >= 2 * PAGE &&
-            words[i] + words[i + 1] - descriptor < DESCRIPTOR_REACH)
-            return words[i];
-    }
-    return 0;
-}
-
 static void exclude_below(struct roots *roots, uintptr_t sp, uintptr_t descriptor)
 {
     const struct mapping *mapping = maps_find(&roots->maps, sp);
@@ -113,7 +97,7 @@ static void exclude_below(struct roots *roots, uintptr_t sp, uintptr_t descripto
         exclude(roots, (struct range){mapping->range.start, roots->without_stacks ? mapping->range.end : sp});
         return;
     }
-    uintptr_t start = stack_start_of(descriptor);
+    uintptr_t start = descriptor_stack(descriptor).start;
     if (start && range_holds((struct range){start, descriptor}, sp)) /* else it is on a stack of the program's making */
         exclude(roots, (struct range){start, roots->without_stacks ? descriptor - loader_static_tls_size() : sp});
 }
@@ -126,21 +110,16 @@ static bool is_running(const struct roots *roots, uintptr_t descriptor)
     return descriptor == cpu_thread_pointer();
 }
 
-/* glibc keeps the stacks of ended threads for reuse: a guard page, the stack, and the descriptor at the top. */
-static void exclude_if_ended_stack(struct roots *roots, const struct mapping *guard, uintptr_t end)
+static void exclude_if_ended(uintptr_t descriptor, bool spare, void *roots)
 {
-    if (end - guard->range.end < 2 * DESCRIPTOR_REACH || !sys_readable(end - PAGE))
+    struct range stack = is_running(roots, descriptor) ? (struct range){0, 0} : descriptor_stack(descriptor);
+    if (!stack.start)
         return;
-    for (uintptr_t descriptor = end - PAGE; descriptor < end; descriptor += DESCRIPTOR_ALIGNMENT) {
-        if (!cpu_is_thread_descriptor(descriptor) || is_running(roots, descriptor) ||
-            !range_holds(guard->range, stack_start_of(descriptor)))
-            continue;
-        /* The descriptor holds the argument of a thread about to start, and the result of one not yet joined. */
-        bool spent = !roots->threads && *(const int *)(descriptor + CPU_DESCRIPTOR_TID_OFFSET) == JOINED;
-        exclude(roots, (struct range){guard->range.end, descriptor});
-        if (spent) /* but for its first words, which hold the table of its TLS blocks */
-            exclude(roots, (struct range){descriptor + DESCRIPTOR_ALIGNMENT, end});
-    }
+    exclude(roots, (struct range){stack.start, descriptor});
+    /* Until it is spare, the descriptor holds the argument of a thread about to start, or the result of one not yet
+     * joined. */
+    if (spare)
+        exclude(roots, (struct range){descriptor + CPU_DESCRIPTOR_HEADER, stack.end});
 }
 
 /* After pthread_exit on the main thread, only the arguments and the environment on its stack are still alive. */
@@ -156,14 +135,7 @@ static void exclude_if_main_ended(struct roots *roots)
 
 static void exclude_dead_stacks(struct roots *roots)
 {
-    for (size_t i = 1; i < roots->maps.count; i++) {
-        const struct mapping *guard = &roots->maps.list[i - 1], *stack = guard + 1;
-        uintptr_t border = stack->range.start;
-        /* The kernel merges either of the two with a neighbour of ours that has the same protection. */
-        if (!guard->readable && guard->range.end == border && stack->writable && !stack->shared &&
-            *stack->name != '/' && !region_overlaps((struct range){border - PAGE, border + PAGE}))
-            exclude_if_ended_stack(roots, guard, region_first_foreign(stack->range).end);
-    }
+    descriptors_each(exclude_if_ended, roots);
     for (const struct stopped_thread *thread = roots->threads; thread; thread = thread->next)
         exclude_below(roots, (uintptr_t)CONTEXT_SP(thread->context) - RED_ZONE, thread->descriptor);
     exclude_below(roots, roots->vantage->sp, cpu_thread_pointer());
