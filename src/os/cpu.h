@@ -20,11 +20,13 @@ INLINE long cpu_syscall(long number, long a, long b, long c, long d, long e, lon
     register long r10 __asm__("r10") = d;
     register long r8 __asm__("r8") = e;
     register long r9 __asm__("r9") = f;
-    __asm__ volatile("syscall"
-                     : "+a"(number)
-                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+    long result;
+    /* The number is loaded last, where context_syscall_number finds it. */
+    __asm__ volatile("mov %[number], %%eax; syscall"
+                     : "=a"(result)
+                     : [number] "ri"((int)number), "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
                      : "rcx", "r11", "memory");
-    return number;
+    return result;
 }
 
 /* The address of glibc's descriptor of this thread. It survives fork. */
@@ -131,10 +133,12 @@ INLINE bool context_was_write(const ucontext_t *context)
     return context->uc_mcontext.gregs[REG_ERR] & 2;
 }
 
-INLINE long context_syscall_argument(const ucontext_t *context, int index)
+enum { CPU_SYSCALL_ARGUMENTS = 6 };
+
+INLINE greg_t *context_syscall_argument(ucontext_t *context, int index)
 {
-    static const int registers[] = {REG_RDI, REG_RSI, REG_RDX, REG_R10};
-    return context->uc_mcontext.gregs[registers[index]];
+    static const int registers[CPU_SYSCALL_ARGUMENTS] = {REG_RDI, REG_RSI, REG_RDX, REG_R10, REG_R8, REG_R9};
+    return &context->uc_mcontext.gregs[registers[index]];
 }
 
 INLINE struct range context_general_registers(const ucontext_t *context)
@@ -154,18 +158,63 @@ INLINE struct range context_vector_registers(const ucontext_t *context)
     return (struct range){start, start + (note[0] == NOTE_MAGIC ? note[4] : LEGACY_SIZE)};
 }
 
-enum { CPU_SYSCALL_LENGTH = 2, CPU_SYSCALL_LOOK_BACK = 7 };
+enum { CPU_SYSCALL_LENGTH = 2, CPU_SYSCALL_LOOK_BACK = 40 };
 
 INLINE bool cpu_follows_syscall(uintptr_t pc)
 {
     return memcmp((const char *)pc - CPU_SYSCALL_LENGTH, "\x0f\x05", CPU_SYSCALL_LENGTH) == 0;
 }
 
-/* The number that the instruction before the system call loaded, or -1. */
-INLINE long cpu_syscall_number_before(uintptr_t pc)
+/* The seventh argument of the function that `pc` is in, if the code just before `pc` loads it into `target`; or -1. */
+INLINE long cpu_seventh_argument(const uint8_t *pc, size_t look_back, int target, const uintptr_t *sp,
+                                 const uintptr_t *frame)
 {
-    const uint8_t *load = (const uint8_t *)pc - CPU_SYSCALL_LOOK_BACK;
-    return load[0] == 0xb8 && !load[3] && !load[4] ? load[1] | load[2] << 8 : -1;
+    enum { PUSHES_MAX = 2, NEAR = 4 << 20, NUMBER_MAX = 1024 };
+    const uint8_t by_frame[] = {0x48, 0x8b, 0x45 | target << 3, 16},
+                  by_stack[] = {0x48, 0x8b, 0x44 | target << 3, 0x24};
+    const uint8_t *load = memmem(pc - look_back, look_back, by_stack, sizeof by_stack);
+    const uintptr_t *argument = load ? sp + load[sizeof by_stack] / sizeof *sp : frame + 2;
+    if (!load &&
+        !(memmem(pc - look_back, look_back, by_frame, sizeof by_frame) && (uintptr_t)frame - (uintptr_t)sp < PAGE))
+        return -1;
+    /* It lies just above a return address, and is a word further from `sp` for each push since the load. */
+    for (size_t pushes = 0; pushes <= (load ? PUSHES_MAX : 0); pushes++, argument++)
+        if (*argument < NUMBER_MAX && argument[-1] - (uintptr_t)pc + NEAR < 2 * (uintptr_t)NEAR)
+            return (long)*argument;
+    return -1;
+}
+
+/* Steps back over the instructions that reload arguments from the stack, which leave %eax alone. */
+INLINE const uint8_t *cpu_before_reloads(const uint8_t *pc)
+{
+    enum { RELOADS_MAX = 6, MOVE = 0x8b, TARGET = 0x38, FROM_STACK = 0x44, FROM_FRAME = 0x45 };
+    for (int i = 0; i < RELOADS_MAX; i++) {
+        const uint8_t *move = pc[-2] == 0x24 ? pc - 4 : pc - 3;
+        bool has_prefix = (move[-1] & 0xf3) == 0x40, is_high = has_prefix && move[-1] & 4;
+        if (*move != MOVE || (move[1] & ~TARGET) != (pc[-2] == 0x24 ? FROM_STACK : FROM_FRAME) ||
+            !(move[1] & TARGET || is_high))
+            break;
+        pc = move - has_prefix;
+    }
+    return pc;
+}
+
+/* The number of the system call that has just returned, which its result has overwritten; or -1. */
+INLINE long context_syscall_number(const ucontext_t *context)
+{
+    enum { RAX = 0, RSI = 6, RETURN = 0xc3, TWO_MOVES = 8 };
+    const uint8_t *pc = (const uint8_t *)CONTEXT_PC(context), *call = cpu_before_reloads(pc - CPU_SYSCALL_LENGTH);
+    const uintptr_t *sp = (const uintptr_t *)CONTEXT_SP(context);
+    const uintptr_t *frame = (const uintptr_t *)CONTEXT_FRAME_POINTER(context);
+    if (call[-5] == 0xb8 && !call[-2] && !call[-1]) /* mov $number, %eax */
+        return call[-4] | call[-3] << 8;
+    if (call[-2] == 0x31 && call[-1] == 0xc0) /* xor %eax, %eax */
+        return 0;
+    /* From 2.41, glibc's blocking calls share one function, whose seventh argument is the number. It makes the call
+     * itself, or through a leaf that does mov %rsi, %rax. */
+    if (*pc == RETURN && memmem(pc - CPU_SYSCALL_LOOK_BACK, CPU_SYSCALL_LOOK_BACK, "\x48\x89\xf0", 3))
+        return cpu_seventh_argument((const uint8_t *)*sp, CPU_SYSCALL_LOOK_BACK, RSI, sp + 1, frame);
+    return cpu_seventh_argument(call, TWO_MOVES, RAX, sp, frame);
 }
 
 #endif

@@ -140,7 +140,7 @@ EXPORT sighandler_t signal(int number, sighandler_t handler)
                                    : interrupt_follow(number, NEXT(signal)(number, handler));
 }
 
-static void note_awaited(const sigset_t *set)
+void signals_note_awaited(const sigset_t *set)
 {
     if (options.signal && sigismember(set, (int)options.signal) == 1 && !EXCHANGE(awaited, true))
         live_note_signal_taken();
@@ -152,7 +152,7 @@ static void note_awaited(const sigset_t *set)
     DECLARE_NEXT(function)                            \
     EXPORT int function parameters                    \
     {                                                 \
-        note_awaited(set);                            \
+        signals_note_awaited(set);                    \
         return NEXT(function) arguments;              \
     }
 
@@ -160,7 +160,6 @@ static void note_awaited(const sigset_t *set)
 AWAITING_SET(signalfd, (int descriptor, const sigset_t *set, int flags), (descriptor, set, flags))
 AWAITING_SET(sigwait, (const sigset_t *set, int *number), (set, number))
 AWAITING_SET(sigwaitinfo, (const sigset_t *set, siginfo_t *info), (set, info))
-AWAITING_SET(sigtimedwait, (const sigset_t *set, siginfo_t *info, const struct timespec *timeout), (set, info, timeout))
 /* clang-format on */
 /* NOLINTEND(bugprone-macro-parentheses) */
 

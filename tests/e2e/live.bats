@@ -61,11 +61,15 @@ ask() {
         and (.survivors[] | select(.stack | names("load_table")) | .grown_bytes == 0)'
 }
 
-@test "sleeps and polls are not cut short by reports, or by the signal" {
+@test "reports and the signal neither cut a wait short nor keep it from ending" {
     passes PHASE_INTERVAL=30ms ./live_hosts waits
     expect_report 'events("live") != []'
     passes PHASE_SIGNAL=USR2 ./live_hosts waits signalled
     expect_report 'events("live") != []'
+}
+
+@test "the check at exit does not cut another thread's wait short" {
+    passes ./live_hosts exits_during_wait
 }
 
 @test "a daemon that forks twice, closes everything, forks workers and drops privileges still reports" {

@@ -10,6 +10,8 @@
 #include <sys/epoll.h>
 #include <sys/select.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
 #include <time.h>
 
 static void say_ready(void)
@@ -158,15 +160,37 @@ static struct timespec from_now(clockid_t clock)
     return (struct timespec){time.tv_sec + nanoseconds / 1000000000, nanoseconds % 1000000000};
 }
 
-static int pipe_ends[2];
+enum { TIMED_WAYS = 14, WAYS = 18 };
+
+static int channel[2];
+static unsigned timed_out;
+
+static int with_timeout(int socket, int option, long milliseconds)
+{
+    struct timeval limit = {milliseconds / 1000, milliseconds % 1000 * 1000};
+    CHECK(setsockopt(socket, SOL_SOCKET, option, &limit, sizeof limit) == 0);
+    return socket;
+}
+
+/* A full socket that nothing arrives on. The kernel may count its timeout a tick short. */
+static int stuck_socket(int option)
+{
+    int ends[2];
+    CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+    while (send(ends[0], "x", 1, MSG_DONTWAIT) == 1)
+        continue;
+    return with_timeout(ends[0], option, WAIT_MS + 20);
+}
 
 static bool wait_in_way(long way)
 {
     struct timespec span = {0, WAIT_MS * 1000000L}, deadline = from_now(CLOCK_REALTIME);
     struct epoll_event event = {.events = EPOLLIN};
-    struct pollfd readable = {pipe_ends[0], POLLIN, 0};
+    struct pollfd readable = {channel[0], POLLIN, 0};
     sem_t semaphore;
-    int set;
+    sigset_t none = {0};
+    int set = epoll_create1(0);
+    char byte;
     switch (way) {
     case 0:
         return nanosleep(&span, NULL) == 0;
@@ -177,19 +201,35 @@ static bool wait_in_way(long way)
     case 3:
         return ppoll(NULL, 0, &span, NULL) == 0;
     case 4:
-        return select(0, NULL, NULL, NULL, &(struct timeval){0, WAIT_MS * 1000L}) == 0;
+        return select(0, NULL, NULL, NULL, &(struct timeval){0, WAIT_MS * 1000L}) == 0 &&
+               pselect(0, NULL, NULL, NULL, &span, &none) == 0;
     case 5:
         return sem_init(&semaphore, 0, 0) == 0 && sem_timedwait(&semaphore, &deadline) == -1 && errno == ETIMEDOUT;
-    case 6:
-        return usleep(WAIT_MS * 1000) == 0;
-    /* These wait until the pipe is closed. */
+    case 6: /* glibc then makes the call from another place */
+        return pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL) == 0 && usleep(WAIT_MS * 1000) == 0;
     case 7:
-        return read(pipe_ends[0], &set, 1) == 0;
+        return epoll_wait(set, &event, 1, WAIT_MS) == 0;
     case 8:
+        return epoll_pwait(set, &event, 1, WAIT_MS, &none) == 0;
+    case 9:
+        return epoll_pwait2(set, &event, 1, &span, NULL) == 0 || (errno == ENOSYS && wait_in_way(0));
+    case 10:
+        return sigtimedwait(&none, NULL, &span) == -1 && errno == EAGAIN;
+    case 11:
+        return read(stuck_socket(SO_RCVTIMEO), &byte, 1) == -1 && errno == EAGAIN;
+    case 12:
+        return recvfrom(stuck_socket(SO_RCVTIMEO), &byte, 1, 0, NULL, NULL) == -1 && errno == EAGAIN;
+    case 13:
+        return send(stuck_socket(SO_SNDTIMEO), "x", 1, 0) == -1 && errno == EAGAIN;
+    /* These wait until the channel is closed. */
+    case TIMED_WAYS:
+        return read(channel[0], &byte, 1) == 0;
+    case TIMED_WAYS + 1:
         return poll(&readable, 1, -1) == 1;
+    case TIMED_WAYS + 2:
+        return epoll_ctl(set, EPOLL_CTL_ADD, channel[0], &event) == 0 && epoll_wait(set, &event, 1, -1) == 1;
     default:
-        set = epoll_create1(0);
-        return epoll_ctl(set, EPOLL_CTL_ADD, pipe_ends[0], &event) == 0 && epoll_wait(set, &event, 1, -1) == 1;
+        return recv(with_timeout(channel[0], SO_RCVTIMEO, 600000), &byte, 1, 0) == 0;
     }
 }
 
@@ -199,27 +239,64 @@ static void *wait_whole_time(void *way)
     if (!wait_in_way((long)way))
         err(1, "wait %ld failed", (long)way);
     clock_gettime(CLOCK_MONOTONIC, &now);
-    if ((long)way < 7 && (now.tv_sec - due.tv_sec) * 1000000000 + now.tv_nsec - due.tv_nsec < 0)
+    if ((long)way < TIMED_WAYS && (now.tv_sec - due.tv_sec) * 1000000000 + now.tv_nsec - due.tv_nsec < 0)
         errx(1, "wait %ld was cut short", (long)way);
+    __atomic_fetch_add(&timed_out, 1, __ATOMIC_RELAXED);
     return NULL;
 }
 
-/* Waits in every way at once. With an argument, it also sends each waiting thread the signal, again and again. */
+/* Waits in every way at once. With an argument, it also keeps sending each thread the signal until the times run out.
+ */
 static void waits(void)
 {
-    enum { WAYS = 10 };
     pthread_t threads[WAYS];
-    CHECK(pipe(pipe_ends) == 0);
+    CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, channel) == 0);
     for (long way = 0; way < WAYS; way++)
         threads[way] = start_thread(wait_whole_time, (void *)way);
-    for (int round = 0; round < 10; round++) {
+    while (__atomic_load_n(&timed_out, __ATOMIC_RELAXED) < TIMED_WAYS) {
         CHECK(usleep(WAIT_MS * 100) == 0);
         for (int way = 0; scene_arguments[0] && way < WAYS; way++)
             pthread_kill(threads[way], SIGUSR2);
     }
-    close(pipe_ends[1]);
+    close(channel[1]);
     for (int way = 0; way < WAYS; way++)
         pthread_join(threads[way], NULL);
+}
+
+static void *wait_by_raw_call(void *id)
+{
+    struct epoll_event event;
+    int set = epoll_create1(0);
+    __atomic_store_n((int *)id, gettid(), __ATOMIC_RELAXED);
+    syscall(SYS_epoll_wait, set, &event, 1, 600000);
+    abort();
+}
+
+static void await_its_sleep(const int *id)
+{
+    for (long number = -1; number != SYS_epoll_wait; usleep(1000)) {
+        char path[64], text[32] = "";
+        snprintf(path, sizeof path, "/proc/self/task/%d/syscall", __atomic_load_n(id, __ATOMIC_RELAXED));
+        int file = open(path, O_RDONLY);
+        number = read(file, text, sizeof text - 1) > 0 ? strtol(text, NULL, 10) : -1;
+        close(file);
+    }
+}
+
+static ssize_t flush_slowly(void *id, const char *text, size_t size)
+{
+    (void)text;
+    await_its_sleep(id);
+    return (ssize_t)size;
+}
+
+/* Streams are flushed after the check at exit, so the thread has time to see what the check did to its wait. */
+static void exits_during_wait(void)
+{
+    static int id;
+    start_thread(wait_by_raw_call, &id);
+    await_its_sleep(&id);
+    fputc('x', fopencookie(&id, "w", (cookie_io_functions_t){.write = flush_slowly}));
 }
 
 static void main_thread_ends(void)
@@ -228,4 +305,4 @@ static void main_thread_ends(void)
 }
 
 SCENES(SCENE(idle), SCENE(blocks_signals), SCENE(server), SCENE(real_daemon), SCENE(takes_signal),
-       SCENE(waits_for_signal), SCENE(waits), SCENE(main_thread_ends))
+       SCENE(waits_for_signal), SCENE(waits), SCENE(exits_during_wait), SCENE(main_thread_ends))

@@ -4,6 +4,7 @@
 #include "check/scan/snapshot.h"
 
 #include "check/scan/epoll.h"
+#include "check/scan/resume.h"
 #include "os/sys.h"
 
 #include <errno.h>
@@ -88,6 +89,7 @@ static bool take_census(struct census *census, struct roots *roots, const struct
 
 void snapshot_census(struct census *census, const struct vantage *vantage, const struct census_request *request)
 {
+    STORE(resume_afresh, request->at_exit);
     /* At exit nobody is waiting to be served. */
     for (bool by_copy = !request->at_exit;; by_copy = false) {
         struct roots roots = {.vantage = vantage};

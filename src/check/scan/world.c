@@ -45,7 +45,7 @@ static void on_stop_signal(int number, siginfo_t *info, void *context)
             sys_wait(&round_number, round, -1);
     }
     FETCH_ADD(handlers_inside, -1);
-    resume_interrupted_call(context, (uint32_t)(uintptr_t)info->si_ptr);
+    resume_interrupted_call(context, (uintptr_t)info->si_ptr);
 }
 
 static int by_id(const void *a, const void *b)
