@@ -63,7 +63,7 @@ static NOINLINE uint32_t walk_and_remember(struct caller caller, enum capture_ki
     struct walk walk;
     walk_stack(&walk, caller, capture_state.depth[kind]);
     /* The loader's allocations are never remembered, so that each one gets here. */
-    bool by_loader = kind == CAPTURE_ALLOCATION && walk.near_loader;
+    bool by_loader = kind == CAPTURE_ALLOCATION && walk_is_by_loader(&walk, caller);
     if (by_loader)
         capture_note_loader();
 

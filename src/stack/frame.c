@@ -3,7 +3,8 @@
 #include "os/lock.h"
 
 uint32_t frame_shelves[FRAME_SHELVES];
-struct index frame_index = {.eighths = 3}; /* sparse: a collision costs a walk a mispredicted branch */
+struct index frame_index = {.entries = index_vacant,
+                            .eighths = 2}; /* sparse: a collision costs a walk a mispredicted branch */
 
 static uint32_t new_id(void)
 {
@@ -16,7 +17,17 @@ static uint32_t new_id(void)
 
 static size_t home(uint64_t address)
 {
-    return frame_home(address);
+    return address;
+}
+
+/* The entry for `address`, or the vacant one where it belongs. */
+static struct frame_entry *entry_for(uintptr_t address)
+{
+    struct frame_entry *entries = frame_index.entries;
+    size_t at = address & frame_index.mask;
+    while (entries[at].address && entries[at].address != address)
+        at = (at + 1) & frame_index.mask;
+    return &entries[at];
 }
 
 static union step learn(uintptr_t address)
@@ -27,7 +38,7 @@ static union step learn(uintptr_t address)
     union step step = {.rule = rule_learn(module, address, &function_start)};
     if (!index_make_room(&frame_index, sizeof(struct frame_entry) / sizeof(uint64_t), home))
         return step;
-    struct frame_entry *entry = frame_probe(frame_index.entries, frame_index.mask, address);
+    struct frame_entry *entry = entry_for(address);
     /* A module that comes back keeps its ids, so that loading it again and again makes no new stacks. */
     if (entry->address && frame_at(entry->step.id)->module == module) {
         step.id = entry->step.id;
@@ -55,12 +66,12 @@ union step frame_learn(uintptr_t address)
     return step;
 }
 
-void frame_note_caller(uintptr_t address)
+void frame_note_caller(uintptr_t address, uintptr_t caller)
 {
     lock_take(LOCK_STACKS);
-    struct frame_entry *entry = frame_probe(frame_index.entries, frame_index.mask, address);
+    struct frame_entry *entry = entry_for(address);
     union step step = entry->step;
-    step.rule.has_caller = step.rule.inside;
+    step.rule.has_caller |= step.rule.inside && module_of(caller);
     STORE(entry->step.bits, step.bits);
     lock_drop(LOCK_STACKS);
 }

@@ -39,36 +39,30 @@ INLINE struct frame *frame_at(uint32_t id)
     return (struct frame *)store_at(frame_shelves[id / FRAMES_PER_SHELF]) + id % FRAMES_PER_SHELF;
 }
 
-INLINE size_t frame_home(uint64_t address)
+/* RULE_NONE for an address that is still to learn. Its low bits are its home: each step of a walk waits for this. */
+INLINE union step frame_find(uintptr_t address)
 {
-    return address * 0x9e3779b97f4a7c15 >> 40;
-}
-
-/* The entry for `address`, or the vacant one where it belongs. */
-INLINE struct frame_entry *frame_probe(struct frame_entry *entries, size_t mask, uintptr_t address)
-{
-    size_t at = frame_home(address) & mask;
-    for (uintptr_t found; (found = LOAD_ACQUIRE(entries[at].address)) != address && found;)
-        at = (at + 1) & mask;
-    return &entries[at];
+    size_t mask;
+    const struct frame_entry *entries = index_entries(&frame_index, &mask);
+    for (size_t at = address & mask;; at = (at + 1) & mask) {
+        uintptr_t found = LOAD_ACQUIRE(entries[at].address);
+        if (unlikely(!found))
+            return (union step){0};
+        if (likely(found == address))
+            return (union step){.bits = LOAD_ACQUIRE(entries[at].step.bits)};
+    }
 }
 
 union step frame_learn(uintptr_t address);
 
 INLINE union step frame_step(uintptr_t address)
 {
-    size_t mask;
-    struct frame_entry *entries = (struct frame_entry *)index_entries(&frame_index, &mask);
-    if (likely(entries)) {
-        const struct frame_entry *entry = frame_probe(entries, mask, address);
-        union step step = {.bits = LOAD_ACQUIRE(entry->step.bits)};
-        if (likely(step.rule.kind != RULE_NONE && LOAD(entry->address) == address))
-            return step;
-    }
-    return frame_learn(address);
+    union step step = frame_find(address);
+    return step.rule.kind == RULE_NONE ? frame_learn(address) : step;
 }
 
-void frame_note_caller(uintptr_t address);
+/* A walk has found `caller` where the rule for `address` says. */
+void frame_note_caller(uintptr_t address, uintptr_t caller);
 
 /* Forgets the rules of modules that have been unloaded; true if there were any. */
 bool frames_sweep(void);

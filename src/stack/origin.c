@@ -7,7 +7,7 @@
 enum { SHORT_DEPTH = 4 };
 
 /* An entry is 32 bits of hash above an id, so growing and most mismatches never read a record. */
-static struct index interned = {.eighths = 6};
+static struct index interned = {.entries = index_vacant, .eighths = 6};
 static bool ran_short;
 
 static size_t home(uint64_t entry)
@@ -29,22 +29,21 @@ static uint32_t find(const struct stack_key *key, uint64_t **vacancy)
 {
     size_t mask;
     uint64_t *entries = (uint64_t *)index_entries(&interned, &mask);
-    for (size_t at = key->hash & mask; entries; at = (at + 1) & mask) {
+    for (size_t at = key->hash & mask;; at = (at + 1) & mask) {
         uint64_t entry = LOAD_ACQUIRE(entries[at]);
         *vacancy = &entries[at];
         if (!entry || matches(entry, key))
             return (uint32_t)entry;
     }
-    return 0;
 }
 
 static uint32_t add(const struct stack_key *key)
 {
-    uint64_t *vacancy = NULL;
+    uint64_t *vacancy;
     if (!index_make_room(&interned, 1, home))
         return 0;
     uint32_t id = find(key, &vacancy);
-    if (id || !vacancy)
+    if (id)
         return id;
     id = store_add(sizeof(struct origin) + key->count * sizeof *key->units);
     if (id) {
@@ -103,8 +102,7 @@ void origin_prepare(struct stack_key *key, const uint32_t *frames, size_t depth,
     hash_key(key);
     size_t mask;
     const uint64_t *entries = index_entries(&interned, &mask);
-    if (entries)
-        __builtin_prefetch(&entries[key->hash & mask]);
+    __builtin_prefetch(&entries[key->hash & mask]);
 }
 
 uint32_t origin_intern(struct stack_key *key)

@@ -18,10 +18,10 @@ enum rule_kind {
 struct rule {
     uint32_t kind : 3;
     uint32_t saved_fp : 8; /* how far below the end the caller's frame pointer is; 0 if it is unchanged */
-    uint32_t size : 19;
     /* The address is within its function. The made-up one at the base of a coroutine is the start of the next. */
     uint32_t inside : 1;
     uint32_t has_caller : 1; /* a walk has found an address in a module where this rule says */
+    uint32_t size : 19;
 };
 
 /* Loads libunwind, if that is still to do; one thread at a time, and never from inside malloc.

@@ -88,20 +88,27 @@ bool site_describe(struct site_draft *draft, const struct walk *walk, const uint
     struct site *site = &draft->site;
     uintptr_t place = site_place(slot);
     bool foreign = place != (uintptr_t)slot;
-    uint64_t shape =
-        (foreign ? 4 * place : 0) + 2 * (uint64_t)kind + walk->used_caller_fp; /* gates depend on `place` */
-    unsigned all_reads = 0;
-    for (size_t i = 0; i < walk->read_count; i++) {
-        shape = shape * 0x9e3779b97f4a7c15 + walk->reads[i] + 1;
-        all_reads |= walk->reads[i];
+    /* Gates depend on `place`. */
+    uint64_t shape = scramble((foreign ? 4 * place : 0) + 2 * (uint64_t)kind + walk->used_caller_fp), all_reads = 0;
+    for (size_t at = 0; at < walk->read_count; at += sizeof shape / sizeof *walk->reads) {
+        uint64_t four;
+        memcpy(&four, &walk->reads[at], sizeof four);
+        shape = scramble(shape + four);
+        all_reads |= four;
     }
-    *site = (struct site){.key = place + kind, .seed = scramble(shape), .uses_fp = walk->used_caller_fp};
-    if (likely(!foreign && walk->read_count <= SITE_READS && all_reads < READ_IS_STACK_ADDRESS))
+    *site = (struct site){.seed = shape, .uses_fp = walk->used_caller_fp};
+    bool has_tail = walk->used_caller_fp;
+    if (likely(!foreign && walk->read_count <= SITE_READS &&
+               !(all_reads & READ_IS_STACK_ADDRESS * (UINT64_MAX / UINT16_MAX)))) {
         memcpy(site->reads, walk->reads, sizeof site->reads);
-    else if (!lay_out(draft, walk, foreign ? (PAGE - place % PAGE) / sizeof *slot : SIZE_MAX))
-        return false;
-    site->uses_all = site->reads[FIRST_READS];
-    site->key |= site->tail_groups || site->uses_fp ? SITE_HAS_TAIL : 0;
+        site->uses_all = walk->read_count > FIRST_READS;
+    } else {
+        if (!lay_out(draft, walk, foreign ? (PAGE - place % PAGE) / sizeof *slot : SIZE_MAX))
+            return false;
+        site->uses_all = site->reads[FIRST_READS];
+        has_tail |= site->tail_groups != 0;
+    }
+    site->key = place + kind + (has_tail ? SITE_HAS_TAIL : 0);
     return true;
 }
 
@@ -117,6 +124,7 @@ static bool pool_tail(struct site_draft *draft)
     draft->site.tail = (uint16_t)site_table.pool_used;
     memcpy(site_table.pool + site_table.pool_used, draft->tail, count * sizeof *draft->tail);
     site_table.pool_used += count;
+    *home_table = site_table;
     return true;
 }
 
@@ -161,5 +169,4 @@ void site_remember(struct site_draft *draft, uintptr_t address)
         way++;
     *site_way(home, way < SITE_WAYS ? way : 1 + site_table.additions % (SITE_WAYS - 1)) = *home;
     *home = *site;
-    *home_table = site_table;
 }

@@ -6,6 +6,7 @@
 #define CHUNK_UNITS ((size_t)1 << STORE_CHUNK_SHIFT)
 
 char *store_chunks[STORE_CHUNKS];
+uint64_t index_vacant[2];
 static size_t next_id = 1;
 
 static uint32_t add(size_t size)
@@ -41,7 +42,7 @@ size_t store_used(void)
 
 bool index_make_room(struct index *index, size_t words, size_t (*home)(uint64_t first_word))
 {
-    size_t length = index->entries ? index->mask + 1 : 0, entry_size = words * sizeof(uint64_t);
+    size_t length = index->mask ? index->mask + 1 : 0, entry_size = words * sizeof(uint64_t);
     if (index->count < length / 8 * index->eighths)
         return true;
     size_t grown = length ? length * (length * entry_size < 256 * KIB ? 4 : 2) : PAGE / entry_size;
@@ -60,7 +61,7 @@ bool index_make_room(struct index *index, size_t words, size_t (*home)(uint64_t 
     }
     STORE_RELEASE(index->entries, entries);
     STORE_RELEASE(index->mask, grown - 1);
-    if (old)
+    if (length)
         region_purge(old, length * entry_size);
     return true;
 }

@@ -28,6 +28,9 @@ struct index {
     size_t eighths; /* how full it may get */
 };
 
+/* An index starts with these entries, and a mask of 0. */
+extern HIDDEN uint64_t index_vacant[2];
+
 INLINE const void *index_entries(const struct index *index, size_t *mask)
 {
     /* Acquire pairs with index_make_room: the table is at least this long. */

@@ -58,21 +58,27 @@ bool walk_owns(struct caller caller, uintptr_t address)
     return range_holds(readable_from((uintptr_t)caller.slot), address);
 }
 
+/* Stand in for the slot where the frame pointer was saved. */
+enum { FP_READ, FP_OF_CALLER };
+
 struct machine {
     struct walk *walk;
     uintptr_t base; /* the first return address's slot */
     struct range readable;
-    uintptr_t pc, sp, fp;
-    uintptr_t fp_slot; /* where `fp` was saved, until it is first used; 0 for the caller's register */
-    bool fp_noted;
-    bool probed; /* for the last return address */
+    uintptr_t pc, sp, fp, fp_slot;
+    uint16_t *next_read;
 };
+
+static NOINLINE bool probe(struct walk *walk, uintptr_t address)
+{
+    walk->repeatable = false;
+    return sys_readable(address);
+}
 
 INLINE bool read_word(struct machine *machine, uintptr_t address, uintptr_t *word)
 {
-    if (unlikely(!range_holds(machine->readable, address))) {
-        machine->walk->repeatable = false;
-        if (!sys_readable(address))
+    if (unlikely(address < machine->readable.start || address >= machine->readable.end)) {
+        if (!probe(machine->walk, address))
             return false;
         machine->readable = range_holds(walk_own_stack, address) ? walk_own_stack : page_around(address);
     }
@@ -80,60 +86,56 @@ INLINE bool read_word(struct machine *machine, uintptr_t address, uintptr_t *wor
     return true;
 }
 
+/* Stack pointers only rise in a repeatable walk, so its last one shows whether every distance fitted. */
 INLINE void note_read(struct machine *machine, uintptr_t address, unsigned kind)
 {
-    struct walk *walk = machine->walk;
-    size_t distance = (address - machine->base) / WORD;
-    if (likely(distance < READ_IS_STACK_ADDRESS && walk->read_count < READS_MAX))
-        walk->reads[walk->read_count++] = (uint16_t)(distance | kind);
-    else
-        walk->repeatable = false;
+    *machine->next_read++ = (uint16_t)((address - machine->base) / WORD | kind);
 }
 
 /* A saved frame pointer is read only when a frame hangs on it: elsewhere the register holds ordinary data. */
 INLINE bool use_fp(struct machine *machine)
 {
-    if (!machine->fp_noted) {
-        machine->fp_noted = true;
-        if (!machine->fp_slot)
-            machine->walk->used_caller_fp = true;
-        else if (read_word(machine, machine->fp_slot, &machine->fp))
-            note_read(machine, machine->fp_slot, READ_IS_STACK_ADDRESS);
-        else
+    if (machine->fp_slot == FP_OF_CALLER) {
+        machine->walk->used_caller_fp = true;
+    } else if (machine->fp_slot != FP_READ) {
+        if (!read_word(machine, machine->fp_slot, &machine->fp))
             return false;
+        note_read(machine, machine->fp_slot, READ_IS_STACK_ADDRESS);
     }
-    if (machine->fp % WORD == 0 && machine->fp >= machine->sp)
+    machine->fp_slot = FP_READ;
+    if (likely(machine->fp % WORD == 0 && machine->fp >= machine->sp))
         return true;
     machine->walk->repeatable = false;
     return false;
 }
 
-INLINE void restore_fp(struct machine *machine, uintptr_t slot)
+/* On a coroutine's stack, only the frames at its base can point past its top, and those never have callers. */
+static NOINLINE bool is_real_frame(uintptr_t pc, struct range frame)
 {
-    machine->fp_slot = slot;
-    machine->fp_noted = false;
+    struct rule rule = frame_find(pc).rule;
+    if (frame.end % STACK_ALIGNMENT || frame.end - frame.start > FRAME_MAX)
+        return false;
+    if (!rule.has_caller && rule.inside && sys_readable(frame.end - WORD))
+        frame_note_caller(pc, *(const uintptr_t *)(frame.end - WORD));
+    return rule.has_caller;
 }
 
-INLINE bool return_from(struct machine *machine, struct rule rule, uintptr_t end)
+INLINE bool return_from(struct machine *machine, uintptr_t end)
 {
-    note_read(machine, end - WORD, 0);
-    if (unlikely(!range_holds(machine->readable, end - WORD))) {
-        /* On a coroutine's stack. Only the frames at its base can point past its top, and those never have callers. */
-        bool real = rule.has_caller && end % STACK_ALIGNMENT == 0 && end - machine->sp <= FRAME_MAX;
-        machine->walk->repeatable &= !range_holds(walk_own_stack, machine->base);
-        machine->probed = !rule.has_caller && rule.inside;
-        if (real && range_holds(machine->readable, machine->sp - WORD))
-            machine->readable.end = page_around(end - WORD).end;
-    }
+    uintptr_t slot = end - WORD, sp = machine->sp;
+    note_read(machine, slot, 0);
     machine->sp = end;
-    return read_word(machine, end - WORD, &machine->pc);
+    if (unlikely(slot >= machine->readable.end) && range_holds(machine->readable, sp - WORD) &&
+        !range_holds(walk_own_stack, sp - WORD) && is_real_frame(machine->pc, (struct range){sp, end}))
+        machine->readable.end = page_around(slot).end;
+    return read_word(machine, slot, &machine->pc);
 }
 
 INLINE bool leave_signal_handler(struct machine *machine)
 {
     const ucontext_t *context = (const ucontext_t *)machine->sp;
     machine->walk->repeatable = false;
-    restore_fp(machine, (uintptr_t)&CONTEXT_FRAME_POINTER(context));
+    machine->fp_slot = (uintptr_t)&CONTEXT_FRAME_POINTER(context);
     if (!read_word(machine, (uintptr_t)&CONTEXT_PC(context), &machine->pc) ||
         !read_word(machine, (uintptr_t)&CONTEXT_SP(context), &machine->sp))
         return false;
@@ -141,58 +143,73 @@ INLINE bool leave_signal_handler(struct machine *machine)
     return machine->sp % WORD == 0;
 }
 
+INLINE bool leave_realigned_frame(struct machine *machine, size_t size)
+{
+    uintptr_t slot = machine->fp - size * WORD, end;
+    note_read(machine, slot, READ_IS_STACK_ADDRESS);
+    machine->fp_slot = machine->fp;
+    if (read_word(machine, slot, &end) && end % WORD == 0 && end > machine->fp)
+        return return_from(machine, end);
+    machine->walk->repeatable = false;
+    return false;
+}
+
 INLINE bool step_out(struct machine *machine, struct rule rule)
 {
     uintptr_t end;
-    if (likely(rule.kind == RULE_FROM_SP)) {
+    if (likely(rule.kind == RULE_FROM_SP))
         end = machine->sp + rule.size * WORD;
-    } else if (rule.kind == RULE_FROM_FP && use_fp(machine)) {
+    else if (rule.kind == RULE_FROM_FP && use_fp(machine))
         end = machine->fp + rule.size * WORD;
-    } else if (rule.kind == RULE_REALIGNED && use_fp(machine)) {
-        uintptr_t slot = machine->fp - rule.size * WORD;
-        note_read(machine, slot, READ_IS_STACK_ADDRESS);
-        restore_fp(machine, machine->fp);
-        return read_word(machine, slot, &end) && end % WORD == 0 && end > machine->sp &&
-               return_from(machine, rule, end);
-    } else {
+    else if (rule.kind == RULE_REALIGNED && use_fp(machine))
+        return leave_realigned_frame(machine, rule.size);
+    else
         return rule.kind == RULE_SIGNAL && leave_signal_handler(machine);
-    }
     /* Without a branch: about half of all frames save it. */
-    machine->fp_slot = rule.saved_fp ? end - rule.saved_fp * WORD : machine->fp_slot;
-    machine->fp_noted &= !rule.saved_fp;
-    return return_from(machine, rule, end);
+    uintptr_t saves = -(uintptr_t)(rule.saved_fp != 0);
+    machine->fp_slot ^= (machine->fp_slot ^ (end - rule.saved_fp * WORD)) & saves;
+    return return_from(machine, end);
+}
+
+/* The step for an address that has no rule yet, or 0 to end the walk. */
+static NOINLINE uint64_t meet(struct walk *walk, uintptr_t pc)
+{
+    if (pc < PAGE) { /* how coroutine libraries end their stacks */
+        walk->cut = false;
+        return 0;
+    }
+    union step step = frame_learn(pc);
+    walk->repeatable &= step.id && step.rule.kind != RULE_NONE;
+    return step.id ? step.bits : 0;
 }
 
 static void run(struct walk *walk, uintptr_t pc, uintptr_t sp, uintptr_t fp, size_t depth)
 {
-    struct machine machine = {walk, sp - WORD, readable_from(sp - WORD), pc, sp, fp, 0, false, false};
-    size_t count = 0;
-    walk->read_count = 0;
-    walk->used_caller_fp = walk->near_loader = false;
+    struct machine machine = {walk, sp - WORD, readable_from(sp - WORD), pc, sp, fp, FP_OF_CALLER, walk->reads};
+    uint32_t *next = walk->frames, *last = next + depth;
+    walk->used_caller_fp = false;
     walk->repeatable = walk->cut = true;
     for (;;) {
-        if (unlikely(machine.pc < PAGE)) { /* how coroutine libraries end their stacks */
-            walk->cut = false;
+        uint64_t found = frame_find(machine.pc).bits; /* whole, or the compiler keeps its fields apart */
+        if (unlikely((union step){.bits = found}.rule.kind == RULE_NONE) && !(found = meet(walk, machine.pc)))
+            break;
+        const union step step = {.bits = found};
+        *next++ = step.id;
+        if (next == last || !step_out(&machine, step.rule)) {
+            walk->cut = step.rule.kind != RULE_OUTERMOST;
             break;
         }
-        union step step = frame_step(machine.pc);
-        if (unlikely(!step.id || step.rule.kind == RULE_NONE))
-            walk->repeatable = false;
-        if (unlikely(!step.id))
-            break;
-        if (count < 2)
-            walk->near_loader |= range_holds(module_loader_range, machine.pc);
-        if (unlikely(machine.probed) && frame_at(step.id)->module)
-            frame_note_caller(frame_at(walk->frames[count - 1])->address);
-        machine.probed = false;
-        walk->frames[count++] = step.id;
-        if (step.rule.kind == RULE_OUTERMOST)
-            walk->cut = false;
-        if (count == depth || !step_out(&machine, step.rule))
-            break;
     }
-    walk->depth = count;
-    memset(&walk->reads[walk->read_count], 0, READS_PADDING * sizeof *walk->reads);
+    walk->depth = (size_t)(next - walk->frames);
+    walk->repeatable &= machine.sp - machine.base <= READ_IS_STACK_ADDRESS * WORD;
+    walk->read_count = (size_t)(machine.next_read - walk->reads);
+    memset(machine.next_read, 0, READS_PADDING * sizeof *walk->reads);
+}
+
+bool walk_is_by_loader(const struct walk *walk, struct caller caller)
+{
+    return range_holds(module_loader_range, *caller.slot) ||
+           (walk->depth > 1 && range_holds(module_loader_range, frame_at(walk->frames[1])->address));
 }
 
 void walk_stack(struct walk *walk, struct caller caller, size_t depth)

@@ -10,13 +10,13 @@
 #include "stack/origin.h"
 
 /* Marks a word in `reads` that holds an address in the stack, not in code. */
-enum { READ_IS_STACK_ADDRESS = 0x8000, READS_MAX = 2 * DEPTH_MAX, READS_PADDING = 16 };
+enum { READ_IS_STACK_ADDRESS = 0x8000, READS_MAX = 3 * DEPTH_MAX, READS_PADDING = 16 };
 
 struct walk {
     uint32_t frames[DEPTH_MAX];
     size_t depth;
     bool cut;
-    bool near_loader; /* it called, perhaps through another library's wrapper of malloc */
+
     /* The walk's shape: the words that decided it, as distances from the first return address. */
     uint16_t reads[READS_MAX + READS_PADDING]; /* then zeros */
     size_t read_count;
@@ -32,6 +32,8 @@ void walk_start(void);
 void walk_stack(struct walk *walk, struct caller caller, size_t depth);
 void walk_interrupted(struct walk *walk, const ucontext_t *context, size_t depth);
 
+/* Whether the loader made the call, perhaps through another library's wrapper of malloc. */
+bool walk_is_by_loader(const struct walk *walk, struct caller caller);
 /* Whether `address` is in this thread's own stack, above `caller`. */
 bool walk_owns(struct caller caller, uintptr_t address);
 

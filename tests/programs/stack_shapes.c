@@ -178,14 +178,14 @@ static void coroutine_main(void)
  * reaches past the end of a short one. */
 static void coroutines(void)
 {
-    USE_FRAMES(small, twin, paged);
+    USE_FRAMES(small, twin, stretchy, paged);
     for (int round = 0; round < ROUNDS / 10; round++) {
         char *stack = map_stack();
         size_t cut = (size_t)PAGE * pick(2);
         CHECK(mprotect(stack + STACK_SIZE - cut, cut, PROT_NONE) == 0 && getcontext(&coroutine) == 0);
         coroutine.uc_stack = (stack_t){.ss_sp = stack, .ss_size = STACK_SIZE - cut};
         coroutine.uc_link = &scheduler;
-        kind_count = cut ? 2 : 3;
+        kind_count = cut ? 3 : 4;
         makecontext(&coroutine, coroutine_main, 0);
         for (int turn = 0; turn <= 10; turn++)
             swapcontext(&scheduler, &coroutine);
