@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <poll.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 #include <time.h>
 
 bool sys_sandboxed;
@@ -51,6 +53,30 @@ bool sys_readable(uintptr_t address)
 {
     /* The kernel copies the mask in before it rejects the operation, and sandboxes allow this call. */
     return address >= PAGE && SYSCALL(rt_sigprocmask, -1, align_down(address, 8), NULL, sizeof(signal_set)) != -EFAULT;
+}
+
+/* A filter cannot be read, so a copy of the process tries the call, with no core dump and no signal to its parent. */
+static bool survives_mincore(void)
+{
+    int status = -1;
+    long copy = SYSCALL(clone, 0);
+    if (copy == 0) {
+        sys_set_signal_mask(~(signal_set)0);
+        SYSCALL(prctl, PR_SET_DUMPABLE, 0);
+        SYSCALL(mincore);
+        SYSCALL(exit_group, 0);
+    }
+    while (copy > 0 && SYSCALL(wait4, copy, &status, __WCLONE) == -EINTR)
+        continue;
+    return status == 0;
+}
+
+bool sys_allows_mincore(void)
+{
+    static enum { UNKNOWN, ALLOWED, FORBIDDEN } answer;
+    if (answer == UNKNOWN)
+        answer = SYSCALL(prctl, PR_GET_SECCOMP) <= 0 || survives_mincore() ? ALLOWED : FORBIDDEN;
+    return answer == ALLOWED;
 }
 
 uint64_t sys_milliseconds(void)

@@ -49,6 +49,9 @@ int sys_signal_thread(int thread, int number, uintptr_t value);
 /* Whether the page that holds `address` can be read now. */
 bool sys_readable(uintptr_t address);
 
+/* False under a seccomp filter that would kill us for that call, as systemd's usual one does. */
+bool sys_allows_mincore(void);
+
 uint64_t sys_milliseconds(void);
 
 /* Sleeps while *word == expected. A negative timeout is none. */

@@ -1,6 +1,7 @@
 /* Noticing when the program takes rights away from itself: a seccomp filter, another user, root folder or
  * namespace. */
 #include "check/compose.h"
+#include "check/own.h"
 #include "check/settings.h"
 #include "check/sink.h"
 #include "os/sys.h"
@@ -13,6 +14,7 @@
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <stdarg.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -146,3 +148,14 @@ KEEPING_REPORT_FILE(seteuid, (uid_t user), (user))
 KEEPING_REPORT_FILE(setreuid, (uid_t real, uid_t effective), (real, effective))
 KEEPING_REPORT_FILE(setresuid, (uid_t real, uid_t effective, uid_t saved), (real, effective, saved))
 KEEPING_REPORT_FILE(chroot, (const char *folder), (folder))
+
+DECLARE_NEXT(mincore)
+
+/* Before 1.8, libunwind tries this call as we start it, and does without. An inherited filter may make that fatal. */
+EXPORT int mincore(void *start, size_t size, unsigned char *resident)
+{
+    if (!thread_mode.own)
+        return NEXT(mincore)(start, size, resident);
+    errno = ENOSYS;
+    return -1;
+}

@@ -58,3 +58,10 @@ debugged() {
     preloaded LD_PRELOAD= "${isolated[@]}" env LD_PRELOAD="$LIBRARY" PHASE_FORMAT=json ./restless renumbered 2>"$REPORT"
     expect_report 'lost_bytes == 4321'
 }
+
+@test "a service manager's seccomp filter does not make the check fatal" {
+    compile leaks && compile service_filter
+    timeout -s KILL 60 ./service_filter env LD_PRELOAD="$LIBRARY" PHASE_FORMAT=json PHASE_REPORT="$REPORT" \
+        ./leaks held_by_shared_memory
+    expect_report 'lost_bytes == 100'
+}

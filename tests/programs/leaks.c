@@ -55,6 +55,14 @@ static void held_by_code(void)
     CHECK(mprotect(code, 8192, PROT_READ | PROT_EXEC) == 0);
 }
 
+static void held_by_shared_memory(void)
+{
+    void **shared = mmap(NULL, 8192, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    CHECK(shared != MAP_FAILED);
+    *shared = malloc(32);
+    lose_small();
+}
+
 static void cycle(void)
 {
     void **first = malloc(40), **second = malloc(24);
@@ -225,7 +233,8 @@ static void daemonizes(void)
     lose_big();
 }
 
-SCENES(SCENE(none), SCENE(one), SCENE(two), SCENE(reachable), SCENE(held_by_code), SCENE(held_by_epoll), SCENE(cycle),
-       SCENE(inlined), SCENE(deep), SCENE(sizes), SCENE(secret), SCENE(retitles), SCENE(moves),
-       SCENE(closes_everything), SCENE(fails), SCENE(exits_at_once), SCENE(exits_quickly), SCENE(is_killed),
-       SCENE(main_thread_ends_first), SCENE(forks), SCENE(forks_in_loader), SCENE(daemonizes))
+SCENES(SCENE(none), SCENE(one), SCENE(two), SCENE(reachable), SCENE(held_by_code), SCENE(held_by_epoll),
+       SCENE(held_by_shared_memory), SCENE(cycle), SCENE(inlined), SCENE(deep), SCENE(sizes), SCENE(secret),
+       SCENE(retitles), SCENE(moves), SCENE(closes_everything), SCENE(fails), SCENE(exits_at_once),
+       SCENE(exits_quickly), SCENE(is_killed), SCENE(main_thread_ends_first), SCENE(forks), SCENE(forks_in_loader),
+       SCENE(daemonizes))

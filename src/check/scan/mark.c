@@ -1,6 +1,6 @@
 #include "check/scan/mark.h"
 
-#include "os/region.h"
+#include "os/sys.h"
 
 /* From this size, asking the kernel which pages hold data is cheaper than faulting in the rest. */
 #define SPARSE_FROM (256 * KIB)
@@ -75,11 +75,20 @@ static void push(struct range range, void *argument)
     marker->exhausted |= !vector_append(&marker->pending, &range, sizeof range);
 }
 
+/* The program can make whole pages of a block unreadable, in ways that no list of mappings shows. */
+static NOINLINE bool has_hole(struct range range)
+{
+    for (uintptr_t page = align_up(range.start, PAGE); page + PAGE <= range.end; page += PAGE)
+        if (!sys_readable(page))
+            return true;
+    return false;
+}
+
 INLINE void read_block(const struct marker *marker, struct block block, size_t size, range_visitor *visit,
                        void *context)
 {
     struct range range = {(uintptr_t)block_start(block), (uintptr_t)block_start(block) + size};
-    if (unlikely(size >= PAGE) && (size >= SPARSE_FROM || marker->roots->heap_has_holes))
+    if (unlikely(size >= PAGE) && (size >= SPARSE_FROM || has_hole(range)))
         roots_each_written(marker->roots, range, visit, context);
     else
         visit(range, context);

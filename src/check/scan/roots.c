@@ -49,7 +49,7 @@ static void find_written(const struct roots *roots, uintptr_t start, size_t page
     if (!shared && SYSCALL(pread64, roots->page_table, entries, bytes, start / PAGE * sizeof *entries) == (long)bytes) {
         for (size_t i = 0; i < pages; i++)
             wanted[i] = entries[i] & (PRESENT | SWAPPED) && !(entries[i] & FILE_PAGE);
-    } else if (roots->may_swap || SYSCALL(mincore, start, pages * PAGE, wanted) != 0) {
+    } else if (roots->may_swap || !sys_allows_mincore() || SYSCALL(mincore, start, pages * PAGE, wanted) != 0) {
         memset(wanted, 1, pages);
     }
 }
@@ -90,16 +90,42 @@ static void exclude(struct roots *roots, struct range range)
         vector_insert(&roots->excluded, &range, sizeof range, by_start);
 }
 
-static void exclude_below(struct roots *roots, uintptr_t sp, uintptr_t descriptor)
+/* What makecontext puts at the base of a coroutine's stack. */
+static NOINLINE uintptr_t coroutine_return_address(void)
+{
+    uintptr_t stack[16] = {0};
+    ucontext_t context = {.uc_stack = {.ss_sp = stack, .ss_size = sizeof stack}};
+    makecontext(&context, abort, 0);
+    return *(const uintptr_t *)CONTEXT_SP(&context);
+}
+
+static void clear_if_found(struct range range, void *argument)
+{
+    uintptr_t *sought = argument;
+    for (uintptr_t at = align_up(range.start, sizeof at); *sought && at + sizeof at <= range.end; at += sizeof at)
+        if (*(const uintptr_t *)at == *sought)
+            *sought = 0;
+}
+
+/* A thread may be running on a local array, as a signal stack or a coroutine's. Then live frames lie below it. */
+static NOINLINE bool may_be_on_inner_stack(const struct roots *roots, struct range live, const stack_t *alternate)
+{
+    uintptr_t sought = coroutine_return_address();
+    roots_each_written(roots, live, clear_if_found, &sought);
+    return !sought || live.start - (uintptr_t)alternate->ss_sp < alternate->ss_size;
+}
+
+static void exclude_below(struct roots *roots, uintptr_t sp, uintptr_t descriptor, const stack_t *alternate)
 {
     const struct mapping *mapping = maps_find(&roots->maps, sp);
-    if (mapping && strcmp(mapping->name, "[stack]") == 0) {
-        exclude(roots, (struct range){mapping->range.start, roots->without_stacks ? mapping->range.end : sp});
+    bool is_first = mapping && strcmp(mapping->name, "[stack]") == 0;
+    struct range stack = is_first ? mapping->range : (struct range){descriptor_stack(descriptor).start, descriptor};
+    if (!stack.start || !range_holds(stack, sp)) /* it is on a stack of the program's making */
         return;
-    }
-    uintptr_t start = descriptor_stack(descriptor).start;
-    if (start && range_holds((struct range){start, descriptor}, sp)) /* else it is on a stack of the program's making */
-        exclude(roots, (struct range){start, roots->without_stacks ? descriptor - loader_static_tls_size() : sp});
+    if (roots->without_stacks)
+        exclude(roots, (struct range){stack.start, stack.end - (is_first ? 0 : loader_static_tls_size())});
+    else if (!may_be_on_inner_stack(roots, (struct range){sp, stack.end}, alternate))
+        exclude(roots, (struct range){stack.start, sp});
 }
 
 static bool is_running(const struct roots *roots, uintptr_t descriptor)
@@ -130,15 +156,16 @@ static void exclude_if_main_ended(struct roots *roots)
         if (thread->id == main_id)
             return;
     if (SYSCALL(gettid) != main_id)
-        exclude_below(roots, (uintptr_t)__libc_stack_end, cpu_thread_pointer());
+        exclude_below(roots, (uintptr_t)__libc_stack_end, cpu_thread_pointer(), &(stack_t){0});
 }
 
 static void exclude_dead_stacks(struct roots *roots)
 {
     descriptors_each(exclude_if_ended, roots);
     for (const struct stopped_thread *thread = roots->threads; thread; thread = thread->next)
-        exclude_below(roots, (uintptr_t)CONTEXT_SP(thread->context) - RED_ZONE, thread->descriptor);
-    exclude_below(roots, roots->vantage->sp, cpu_thread_pointer());
+        exclude_below(roots, (uintptr_t)CONTEXT_SP(thread->context) - RED_ZONE, thread->descriptor,
+                      &thread->context->uc_stack);
+    exclude_below(roots, roots->vantage->sp, cpu_thread_pointer(), &roots->alternate);
     exclude_if_main_ended(roots);
 }
 
@@ -148,6 +175,7 @@ const char *roots_open(struct roots *roots)
     struct dl_find_object self;
     roots->excluded = (struct vector){0};
     roots->page_table = sys_open("/proc/thread-self/pagemap", O_RDONLY);
+    SYSCALL(sigaltstack, NULL, &roots->alternate);
     SYSCALL(sysinfo, &system);
     roots->may_swap = system.totalswap != system.freeswap;
     if (!maps_read(&roots->maps))
@@ -155,9 +183,6 @@ const char *roots_open(struct roots *roots)
     if (_dl_find_object(&registered, &self) == 0)
         exclude(roots, (struct range){(uintptr_t)self.dlfo_map_start, align_up((uintptr_t)self.dlfo_map_end, PAGE)});
     exclude_dead_stacks(roots);
-    roots->heap_has_holes = false;
-    for (size_t i = 0; i < roots->maps.count; i++)
-        roots->heap_has_holes |= !roots->maps.list[i].readable && region_overlaps(roots->maps.list[i].range);
     return NULL;
 }
 
@@ -229,6 +254,11 @@ void roots_each_shared(const struct roots *roots, range_visitor *visit, void *co
     each_mapping(roots, true, visit, context);
 }
 
+static struct range pointer_in(const stack_t *alternate)
+{
+    return (struct range){(uintptr_t)&alternate->ss_sp, (uintptr_t)(&alternate->ss_sp + 1)};
+}
+
 void roots_each_private(const struct roots *roots, range_visitor *visit, void *context)
 {
     each_mapping(roots, false, visit, context);
@@ -240,7 +270,9 @@ void roots_each_private(const struct roots *roots, range_visitor *visit, void *c
     visit((struct range){held, held + roots->held_by_kernel.count * sizeof held}, context);
     const uintptr_t *registers = roots->vantage->registers;
     visit((struct range){(uintptr_t)registers, (uintptr_t)(registers + SAVED_REGISTERS)}, context);
+    visit(pointer_in(&roots->alternate), context);
     for (const struct stopped_thread *thread = roots->threads; thread; thread = thread->next) {
+        visit(pointer_in(&thread->context->uc_stack), context);
         visit(context_general_registers(thread->context), context);
         visit(context_vector_registers(thread->context), context);
     }

@@ -21,7 +21,7 @@ struct roots {
     struct vector excluded;
     int page_table; /* /proc's pagemap, which a process that has dropped privileges cannot open */
     bool may_swap;
-    bool heap_has_holes; /* the program, or the guard strategy, has made pages of the heap unreadable */
+    stack_t alternate; /* the scanning thread's signal stack */
 };
 
 /* Returns NULL, or why the roots cannot be known. Close them either way. */
