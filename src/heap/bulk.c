@@ -49,27 +49,34 @@ INLINE bool bin_has_blocks(const struct bin *bin)
     return bin->current && span_outstanding(bin->current) != at_hand(bin);
 }
 
+/* The span's first `count` slots, the first on top. */
+static void fill_cache(struct bin *bin, const struct span *span, size_t count)
+{
+    typedef uintptr_t pair __attribute__((vector_size(sizeof(struct slot)), may_alias));
+    pair slot = {(uintptr_t)span->start, (uintptr_t)span->states}, step = {span->slot_size, 1};
+    for (pair *entry = (pair *)bin->bottom + count; entry != (pair *)bin->bottom; slot += step)
+        *--entry = slot;
+}
+
 /* Empties the bin's current span. The next phase probably needs about as many slots as this one did, so those go
- * straight into the cache, the first on top. */
+ * straight into the cache. It takes no frees until the next refill, so it can serve again as it stands. */
 static void restock(struct bin *bin, struct span *span)
 {
-    size_t used = span->reach - min_size(span->reach, (size_t)at_hand(bin));
-    size_t count = min_size(min_size(used + used / 8 + 8, span->capacity), bin->cache_size);
-    size_t slot_size = span->slot_size;
-    if (span->reach > count)
-        memset(span->states + count, SLOT_DISCARDED, span->reach - count);
+    size_t count = span->reach;
+    if (bin->limit || !bin->cache_size) {
+        size_t used = count - min_size(count, (size_t)at_hand(bin));
+        count = min_size(min_size(used + used / 8 + 8, span->capacity), bin->cache_size);
+        if (span->reach > count)
+            memset(span->states + count, SLOT_DISCARDED, span->reach - count);
+        fill_cache(bin, span, count);
+        bin->claim = 0;
+        bin->limit = NULL;
+        STORE(span->reach, (uint16_t)count);
+        span->cursor = (uint16_t)count;
+    }
     memset(span->states, SLOT_RESTOCKED, count);
-    bin->claim = 0;
     bin->top = count ? bin->bottom + count : bin->bottom;
-    bin->limit = count ? bin->bottom + bin->cache_size : bin->limit;
-    typedef uintptr_t pair __attribute__((vector_size(sizeof(struct slot)), may_alias));
-    pair slot = {(uintptr_t)span->start, (uintptr_t)span->states}, step = {slot_size, 1};
-#pragma GCC unroll 4
-    for (pair *entry = (pair *)bin->top, *bottom = (pair *)bin->bottom; entry != bottom; slot += step)
-        *--entry = slot;
     STORE(span->taken, LOAD(span->returned) + (uint32_t)count);
-    STORE(span->reach, (uint16_t)count);
-    span->cursor = (uint16_t)count;
 }
 
 void bulk_discard(struct heap *heap)
@@ -95,10 +102,11 @@ void bulk_discard(struct heap *heap)
 bool bulk_has_blocks(struct heap *heap)
 {
     /* Listed spans may be held by nothing but the caches. */
-    bool listed = LOAD(heap->listed), found = false;
-    FOR_EACH_CLASS (size_class, heap) {
-        if (listed)
+    if (unlikely(LOAD(heap->listed)))
+        FOR_EACH_CLASS (size_class, heap)
             heap_drain(heap, size_class);
+    bool found = false;
+    FOR_EACH_CLASS (size_class, heap) {
         struct bin *bin = &heap->bins[size_class];
         /* With a cache to serve the next phase, the claim would only be counted again at each end. */
         if (unlikely(bin->claim) && bin->top != bin->bottom)

@@ -24,11 +24,11 @@ struct bin {
     struct slot first;
     uint16_t slot_size;
     uint16_t cache_size;
-    uint8_t growth;   /* how many spans it has needed; the next is longer */
-    uint8_t bequests; /* spans that ended phases left here since it last needed a new one */
-    uint8_t refills;  /* since the cache last grew */
-    uint8_t ebb;      /* spans that its frees have opened or emptied since the last refill */
-    struct slot *limit;
+    uint8_t growth;     /* how many spans it has needed; the next is longer */
+    uint8_t bequests;   /* spans that ended phases left here since it last needed a new one */
+    uint8_t refills;    /* since the cache last grew */
+    uint8_t ebb;        /* spans that its frees have opened or emptied since the last refill */
+    struct slot *limit; /* the cache takes frees up to here; NULL while it holds what a discard put there */
     struct span *current;
 };
 
@@ -123,7 +123,7 @@ INLINE void heap_put(struct heap *heap, struct block block, char *start)
 {
     struct bin *bin = heap_bin(heap, block.span->size_class);
     struct slot *top = bin->top;
-    if (unlikely(top == bin->limit)) {
+    if (unlikely((uintptr_t)top >= (uintptr_t)bin->limit)) {
         bool settle = span_put(block.span, block.state);
         KEEP_VISIBLE(start);
         if (settle)
@@ -166,21 +166,12 @@ void heap_unlist(struct heap *heap, struct span *span);
 /* Lists a span by how full it is; false, with nothing done, when it is empty. */
 bool heap_list(struct heap *heap, struct span *span);
 
-/* Visits the size classes that have had a span. */
-INLINE unsigned heap_next_class(const struct heap *heap, unsigned from)
-{
-    for (; from < CLASSES; from = (unsigned)align_up(from + 1, 64)) {
-        uint64_t rest = heap->active[from / 64] >> from % 64;
-        if (rest)
-            return from + (unsigned)__builtin_ctzll(rest);
-    }
-    return CLASSES;
-}
-
+/* Visits the size classes that have had a span. `break` does not leave it. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): it declares its first argument */
-#define FOR_EACH_CLASS(size_class, heap)                                         \
-    for (unsigned size_class = heap_next_class(heap, 0); (size_class) < CLASSES; \
-         (size_class) = heap_next_class(heap, (size_class) + 1))
+#define FOR_EACH_CLASS(size_class, heap)                              \
+    for (size_t word_ = 0; word_ < COUNT_OF((heap)->active); word_++) \
+        for (uint64_t rest_ = (heap)->active[word_], size_class;      \
+             rest_ && (size_class = 64 * word_ + cpu_lowest_bit(rest_), true); rest_ &= rest_ - 1)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 INLINE void heap_activate(struct heap *heap, unsigned size_class)
