@@ -22,7 +22,8 @@ $(BUILD)/library/%.o: src/%.c
 	$(CC) $(PROJECT_FLAGS) $(LIBRARY_FLAGS) $(CPPFLAGS) $(CFLAGS) $(REQUIRED_FLAGS) -MMD -MP -c $< -o $@
 
 # The entry points need tail calls, whatever CFLAGS says: see src/shim/fast.h.
-$(BUILD)/library/shim/malloc.o $(BUILD)/library/shim/new.o: REQUIRED_FLAGS := -O2 -foptimize-sibling-calls
+$(BUILD)/library/shim/malloc.o $(BUILD)/library/shim/new.o: REQUIRED_FLAGS := -O2 -foptimize-sibling-calls \
+	-falign-functions=64
 
 # -z now: lazy binding would run the loader under malloc. -z nodelete: blocks outlive any dlclose.
 LINK_LIBRARY = $(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME),-z,now,-z,nodelete,-z,defs $^ -o $@

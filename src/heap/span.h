@@ -57,9 +57,9 @@ INLINE bool span_has_blocks(const struct span *span)
 /* The slot that holds `address`, and whether the address is its first byte. Never exact for a large block. */
 INLINE size_t span_index(const struct span *span, const void *address, bool *exact)
 {
-    __uint128_t product = (__uint128_t)((uintptr_t)address - (uintptr_t)span->start) * span->reciprocal;
-    *exact = (uint64_t)product < span->reciprocal;
-    return (size_t)(product >> 64);
+    uint64_t offset = (uintptr_t)address - (uintptr_t)span->start;
+    *exact = offset * span->reciprocal < span->reciprocal;
+    return (size_t)((__uint128_t)offset * span->reciprocal >> 64);
 }
 
 #endif

@@ -39,6 +39,11 @@ INLINE bool slot_is_plain(uint8_t state)
     return state >= SLOT_BARE;
 }
 
+INLINE bool slot_is_bare(uint8_t state)
+{
+    return (int8_t)state < (int8_t)SLOT_TRACED;
+}
+
 /* A chunk's second eighth holds states. Twice a state's offset is its wide slack, and four times is its origin. */
 #define TAG_CHUNK (512 * KIB)
 enum { TAG_GROUP = 64, TAGS_MAX = 4096 };

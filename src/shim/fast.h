@@ -24,12 +24,14 @@ void *allocate_from_origin(size_t size, unsigned how, uint32_t origin);
 void *allocate_aligned(size_t size, unsigned how, struct caller caller, size_t alignment);
 
 void free_slowly(void *pointer, unsigned form);
-/* For a block that find_local accepts. */
+/* For a traced block in the thread's current heap. */
 void free_from_site(char *start, struct block block, struct site *home);
 void free_from_hash(char *start, struct block block, struct site *site, uint64_t hash);
 
 /* new.c's: runs the new-handler, or throws. */
 void new_handle_failure(void);
+/* new.c's: false when the program has replaced some form of new or delete. */
+bool new_is_all_ours(void);
 
 INLINE void *zero_slot(void *start, size_t size)
 {
@@ -94,20 +96,19 @@ INLINE void *allocate(size_t size, unsigned how, const uintptr_t *slot)
 
 #define ALLOCATE(size, how) allocate(size, how, RETURN_SLOT())
 
-/* Whether `pointer` is an ordinary live block in the thread's current heap. */
-INLINE bool find_local(void *pointer, struct block *block)
+/* The state of the slot that starts at `pointer`, if it is in the thread's current heap; else SLOT_UNUSED. */
+INLINE uint8_t find_local(void *pointer, struct block *block)
 {
     bool exact;
     struct span *span = page_map_get(page_of(pointer));
     if (unlikely(!span || LOAD(span->heap) != thread_mode.heap))
-        return false;
+        return SLOT_UNUSED;
     *block = (struct block){span, span->states + span_index(span, pointer, &exact)};
-    return likely(exact) && likely(slot_is_plain(LOAD(*block->state)));
+    return likely(exact) ? LOAD(*block->state) : SLOT_UNUSED;
 }
 
 INLINE void free_traced(char *start, struct block block, uint32_t freed)
 {
-    /* With stacks on, a block is bare only when the table of stacks has no room. */
     history_write(start, LOAD(*tag_origin(block.state)), freed, block_size(block));
     heap_put(thread_mode.heap, block, start);
 }
@@ -117,10 +118,13 @@ INLINE void deallocate(void *pointer, unsigned form, const uintptr_t *slot)
     struct block block;
     struct site *site;
     uint64_t hash;
-    if (unlikely(!find_local(pointer, &block))) {
+    uint8_t state = find_local(pointer, &block);
+    if (likely(slot_is_bare(state))) {
+        heap_put(thread_mode.heap, block, pointer);
+    } else if (unlikely(!slot_is_plain(state))) {
         if (pointer)
             free_slowly(pointer, form);
-    } else if (likely(!check_settings.stacks)) {
+    } else if (unlikely(!check_settings.stacks)) {
         heap_put(thread_mode.heap, block, pointer);
     } else if (unlikely(!capture_hash(slot, CAPTURE_FREE, &site, &hash))) {
         free_from_site(pointer, block, site);

@@ -170,7 +170,8 @@ INLINE void free_any(void *pointer, unsigned form, struct caller caller)
             history_write(pointer, block_origin(block), freed, block_size(block));
         heap_free(locals.heap, block);
     } else {
-        route_free(block, freed, (uint8_t)form, caller);
+        /* With a replacement about, a block from malloc may rightly come to our delete. */
+        route_free(block, freed, form && !new_is_all_ours() ? FORM_UNKNOWN : (uint8_t)form, caller);
     }
     KEEP_VISIBLE(pointer);
 }
@@ -256,7 +257,7 @@ static NOINLINE void *resize(void *pointer, size_t size)
 {
     struct block block;
     void *resized = NULL;
-    if (likely(find_local(pointer, &block) && !LOAD(route_has_sticky_labels)))
+    if (likely(slot_is_plain(find_local(pointer, &block)) && !LOAD(route_has_sticky_labels)))
         resized = resize_locally(pointer, block, size, origin_of(CALLER()));
     return likely(resized) ? resized : resize_slowly(pointer, size, CALLER());
 }

@@ -20,7 +20,7 @@ EXPORT void delete_aligned_array(void *pointer, size_t alignment) __asm__("_ZdaP
 
 static enum { UNKNOWN, ALL_OURS, REPLACED } basic_forms;
 
-static COLD bool find_out_if_ours(void)
+static COLD void examine_basic_forms(void)
 {
     const void *const forms[] = {new_object,    new_array,    new_aligned_object,    new_aligned_array,
                                  delete_object, delete_array, delete_aligned_object, delete_aligned_array};
@@ -29,12 +29,13 @@ static COLD bool find_out_if_ours(void)
     for (size_t i = 0; i < COUNT_OF(forms); i++)
         ours = ours && forms[i] >= self.dlfo_map_start && forms[i] < self.dlfo_map_end;
     STORE(basic_forms, ours ? ALL_OURS : REPLACED);
-    return ours;
 }
 
-INLINE bool all_ours(void)
+bool new_is_all_ours(void)
 {
-    return likely(LOAD(basic_forms) == ALL_OURS) || (LOAD(basic_forms) == UNKNOWN && find_out_if_ours());
+    if (unlikely(LOAD(basic_forms) == UNKNOWN))
+        examine_basic_forms();
+    return LOAD(basic_forms) == ALL_OURS;
 }
 
 /* The C++ runtime may have been opened privately, by a plugin of a C program. */
@@ -73,10 +74,16 @@ void *new_object(size_t size)
     return ALLOCATE(size, AS_NEW | AS_THROWING);
 }
 
+/* Out of line, so that new_array needs no frame. */
+static NOINLINE void *new_array_if_unsure(size_t size)
+{
+    return new_is_all_ours() ? new_array(size) : new_object(size);
+}
+
 void *new_array(size_t size)
 {
-    if (!all_ours())
-        return new_object(size);
+    if (unlikely(LOAD(basic_forms) != ALL_OURS))
+        return new_array_if_unsure(size);
     return ALLOCATE(size, AS_NEW_ARRAY | AS_THROWING);
 }
 
@@ -92,7 +99,7 @@ void *new_aligned_object(size_t size, size_t alignment)
 
 void *new_aligned_array(size_t size, size_t alignment)
 {
-    if (!all_ours())
+    if (!new_is_all_ours())
         return new_aligned_object(size, alignment);
     return allocate_aligned(size, AS_NEW_ARRAY | AS_THROWING, CALLER(), usable_alignment(alignment));
 }
@@ -102,8 +109,8 @@ void *new_aligned_array(size_t size, size_t alignment)
 static void *new_or_null(const char *name, void **runtime_form, size_t size, size_t alignment, unsigned form,
                          struct caller caller)
 {
-    void *block = all_ours() ? allocate_aligned(size, form, caller, usable_alignment(alignment)) : NULL;
-    if (block || (all_ours() && !current_handler()))
+    void *block = new_is_all_ours() ? allocate_aligned(size, form, caller, usable_alignment(alignment)) : NULL;
+    if (block || (new_is_all_ours() && !current_handler()))
         return block;
     if (!LOAD(*runtime_form))
         STORE(*runtime_form, find_in_runtime(name));
@@ -111,7 +118,7 @@ static void *new_or_null(const char *name, void **runtime_form, size_t size, siz
     /* The tag is never read, so the unaligned forms may get an alignment in its place. */
     if (catching)
         return catching(size, alignment, name);
-    return all_ours() ? NULL : alignment ? new_aligned_object(size, alignment) : new_object(size);
+    return new_is_all_ours() ? NULL : alignment ? new_aligned_object(size, alignment) : new_object(size);
 }
 
 #define NOTHROW_NEW(function, name, parameters, alignment, form)                  \
@@ -128,34 +135,36 @@ NOTHROW_NEW(nothrow_aligned_object, "_ZnwmSt11align_val_tRKSt9nothrow_t", (size_
 NOTHROW_NEW(nothrow_aligned_array, "_ZnamSt11align_val_tRKSt9nothrow_t", (size_t size, size_t align), align,
             AS_NEW_ARRAY)
 
-/* With a replacement about, a block from malloc may rightly come to our delete. */
-#define CHECKED(form) (all_ours() ? (form) : FORM_UNKNOWN)
-
 void delete_object(void *pointer)
 {
-    DEALLOCATE(pointer, CHECKED(AS_NEW));
+    DEALLOCATE(pointer, AS_NEW);
+}
+
+static NOINLINE void delete_array_if_unsure(void *pointer)
+{
+    (new_is_all_ours() ? delete_array : delete_object)(pointer);
 }
 
 void delete_array(void *pointer)
 {
-    if (all_ours())
-        DEALLOCATE(pointer, AS_NEW_ARRAY);
+    if (unlikely(LOAD(basic_forms) != ALL_OURS))
+        delete_array_if_unsure(pointer);
     else
-        delete_object(pointer);
+        DEALLOCATE(pointer, AS_NEW_ARRAY);
 }
 
 void delete_aligned_object(void *pointer, size_t alignment)
 {
     (void)alignment;
-    DEALLOCATE(pointer, CHECKED(AS_NEW));
+    DEALLOCATE(pointer, AS_NEW);
 }
 
 void delete_aligned_array(void *pointer, size_t alignment)
 {
-    if (!all_ours())
-        delete_aligned_object(pointer, alignment);
-    else
+    if (new_is_all_ours())
         DEALLOCATE(pointer, AS_NEW_ARRAY);
+    else
+        delete_aligned_object(pointer, alignment);
 }
 
 /* The rest drop a size, which shipped programs get wrong, or a tag. Their calls bind to a replacement if there is one.

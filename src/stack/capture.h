@@ -38,7 +38,7 @@ INLINE bool capture_hash(const uintptr_t *slot, enum capture_kind kind, struct s
     *site = site_home(*slot, (uintptr_t)slot);
     if (unlikely((*site)->key != (uintptr_t)slot + kind))
         return false;
-    *hash = site_hash_own(*site, slot, LOAD(capture_state.salt));
+    *hash = site_hash_own(*site, slot, LOAD(capture_state.salt), kind == CAPTURE_ALLOCATION && (*site)->uses_all);
     return true;
 }
 

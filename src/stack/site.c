@@ -108,6 +108,7 @@ bool site_describe(struct site_draft *draft, const struct walk *walk, const uint
         site->uses_all = site->reads[FIRST_READS];
         has_tail |= site->tail_groups != 0;
     }
+    has_tail |= kind == CAPTURE_FREE && site->uses_all;
     site->key = place + kind + (has_tail ? SITE_HAS_TAIL : 0);
     return true;
 }

@@ -30,7 +30,7 @@ struct site {
     uint64_t seed; /* names the shape; a hash is known with this added */
     uint32_t last_origin;
     uint16_t reads[SITE_READS]; /* of return addresses, as distances in words; padding is 0 */
-    bool uses_all;              /* of those, and not only the first */
+    bool uses_all;              /* of those, and not only the first; for a free, this counts as a tail */
     uint8_t tail_groups;
     bool uses_fp;  /* a frame hangs on the caller's frame pointer; this counts as a tail too */
     uint16_t tail; /* where in the pool its groups are */
@@ -80,33 +80,35 @@ INLINE bool site_has_key(const struct site *site, uintptr_t key)
 /* Fixes the order of a sum, or the compiler loads every word first, and spills. */
 INLINE uint64_t in_turn(uint64_t value)
 {
-    __asm__("" : "+r"(value));
+    __asm__ volatile("" : "+r"(value) : : "memory");
     return value;
 }
 
-INLINE uint64_t hash_four(uintptr_t first, const uintptr_t *words, const uint16_t *reads)
+INLINE uint64_t add_four(uint64_t sum, uintptr_t first, const uintptr_t *words, const uint16_t *reads)
 {
-    uint64_t pair = in_turn(in_turn(first * MIX_A) + words[reads[0]]);
-    return in_turn(pair + in_turn(in_turn(words[reads[1]] * MIX_B) + in_turn(words[reads[2]] * MIX_C)));
+    sum = in_turn(sum + first * MIX_A);
+    sum = in_turn(sum + words[reads[0]]);
+    sum = in_turn(sum + words[reads[1]] * MIX_B);
+    return in_turn(sum + words[reads[2]] * MIX_C);
 }
 
-/* A tree of products: the caller's next instructions wait for its depth. Linear in each word. */
-INLINE uint64_t hash_eight(uintptr_t first, const uintptr_t *words, const uint16_t *reads)
+/* Linear in each word. Few of its products wait for one another, since the program waits for them all. */
+INLINE uint64_t hash_eight(uint64_t salt, uintptr_t first, const uintptr_t *words, const uint16_t *reads)
 {
-    uint64_t inner = in_turn(hash_four(first, words, reads) * MIX_HALVES);
-    return inner + hash_four(words[reads[3]], words, reads + 4);
+    uint64_t inner = in_turn(add_four(salt, first, words, reads) * MIX_HALVES);
+    return add_four(inner, words[reads[3]], words, reads + 4);
 }
 
 INLINE uint64_t hash_group(uint64_t hash, const uintptr_t *words, const uint16_t *reads)
 {
     hash = in_turn(hash * MIX_GROUPS);
-    return hash + hash_eight(words[reads[0]], words, reads + 1);
+    return hash + hash_eight(0, words[reads[0]], words, reads + 1);
 }
 
-INLINE uint64_t site_hash_own(const struct site *site, const uintptr_t *words, uint64_t salt)
+INLINE uint64_t site_hash_own(const struct site *site, const uintptr_t *words, uint64_t salt, bool all)
 {
-    uint64_t hash = salt + hash_eight(words[0], words, site->reads);
-    return site->uses_all ? hash_group(hash, words, site->reads + FIRST_READS) : hash;
+    uint64_t hash = hash_eight(salt, words[0], words, site->reads);
+    return likely(all) ? hash_group(hash, words, site->reads + FIRST_READS) : hash;
 }
 
 /* What a hash does at a gate: there is none; stop unless it is known; or, just after a walk, make it known. */
@@ -118,7 +120,7 @@ INLINE bool site_hash(const struct site *site, const struct read_group *pool, st
 {
     const uint64_t weight = ((uint64_t)MIX_A + 1 + MIX_B + MIX_C) * (MIX_HALVES + 1); /* of a whole group */
     uintptr_t sp = (uintptr_t)caller.slot;
-    uint64_t hash = site_hash_own(site, caller.slot, salt);
+    uint64_t hash = site_hash_own(site, caller.slot, salt, site->uses_all);
     hash += site->uses_fp ? (caller.frame_pointer - sp) * MIX_GROUPS : 0;
     for (size_t i = site->tail, end = i + site->tail_groups; i < end; i++) {
         uint32_t unused;
