@@ -7,7 +7,8 @@ CFLAGS ?= -O2 -g
 PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DPHASE_VERSION='"$(VERSION)"' -Iinclude -Isrc -Wall -Wextra
 # -fno-builtin-*: the compiler must not turn our calloc into a call to calloc.
 # -fexceptions: std::bad_alloc and thread cancellation pass through our frames.
-LIBRARY_FLAGS := -fPIC -fvisibility=hidden -ftls-model=initial-exec -fno-plt -fexceptions \
+# -fno-tree-slp-vectorize: gcc would reload pairs of words as one vector, and wait for both stores to drain.
+LIBRARY_FLAGS := -fPIC -fvisibility=hidden -ftls-model=initial-exec -fno-plt -fexceptions -fno-tree-slp-vectorize \
 	-fno-builtin-malloc -fno-builtin-calloc -fno-builtin-realloc -fno-builtin-free
 
 LAYERS := shim phase check report heap stack os
