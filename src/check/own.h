@@ -10,6 +10,7 @@
 /* What malloc must know about this thread before it takes a fast path. */
 struct thread_mode {
     struct heap *heap;                 /* where fast paths allocate and free; &heap_none turns them off */
+    struct heap *canary_heap;          /* where to allocate when canaries are all that is unusual, or NULL */
     uintptr_t plain_start, plain_size; /* callers whose blocks need no stack */
     bool in_phase;
     bool own;

@@ -67,9 +67,12 @@ INLINE bool take_oldest(struct ring *ring, struct inmate *inmate)
     *inmate = ring->inmates[ring->oldest++ % RING_BLOCKS];
     ring->bytes -= cost_of(inmate);
     const struct inmate *coming = &ring->inmates[(ring->oldest + LOOK_AHEAD) % RING_BLOCKS];
-    __builtin_prefetch(coming->start);
+    __builtin_prefetch(&ring->inmates[(ring->oldest + 3 * LOOK_AHEAD) % RING_BLOCKS]);
+    __builtin_prefetch((const void *)((uintptr_t)coming->start - CANARY_BEFORE));
     __builtin_prefetch((const void *)((uintptr_t)coming->start + coming->history.size));
     __builtin_prefetch(coming->block.state);
+    __builtin_prefetch(tag_origin(coming->block.state));
+
     return true;
 }
 

@@ -10,12 +10,6 @@
 #include <errno.h>
 #include <sys/mman.h>
 
-static void *failure(int error)
-{
-    errno = error;
-    return NULL;
-}
-
 /* Resizes by allocating, copying and releasing. */
 static void *move(struct phase_allocator from, void *block, size_t old_size, size_t new_size, size_t alignment)
 {

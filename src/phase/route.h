@@ -6,6 +6,14 @@
 
 #include "phase/state.h"
 
+#include <errno.h>
+
+INLINE void *failure(int error)
+{
+    errno = error;
+    return NULL;
+}
+
 struct order {
     size_t size;
     size_t alignment; /* a power of two, at least MIN_ALIGNMENT */

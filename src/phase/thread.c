@@ -29,6 +29,7 @@ void thread_refresh(void)
     struct heap *heap = !target ? locals.heap : target->blocks && !target->meter.on ? &target->blocks->heap : NULL;
     bool watched = thread_policy.watch_all || locals.ignoring || locals.in_loader;
     thread_mode.heap = heap && !watched ? heap : &heap_none;
+    thread_mode.canary_heap = thread_policy.only_canaries && !target && !locals.ignoring ? locals.heap : NULL;
     thread_mode.in_phase = target;
     if (!thread_policy.stacks_off)
         return;

@@ -42,6 +42,7 @@ extern HIDDEN __thread struct locals locals;
 
 struct thread_policy {
     bool watch_all;      /* no allocation or free may take a fast path */
+    bool only_canaries;  /* and yet a new block needs nothing else */
     bool stacks_off;     /* most allocations need no origin */
     bool sort_by_caller; /* even outside phases, those made by the runtimes need one */
 };

@@ -1,4 +1,5 @@
 /* malloc and its family, with glibc's behaviour at every edge. */
+#include "check/canary.h"
 #include "check/fault.h"
 #include "phase/bump.h"
 #include "phase/thread.h"
@@ -10,12 +11,6 @@
 #include <gnu/libc-version.h>
 #include <malloc.h>
 #include <stdlib.h>
-
-static void *failure(int error)
-{
-    errno = error;
-    return NULL;
-}
 
 static NOINLINE uint32_t origin_slowly(struct caller caller)
 {
@@ -62,13 +57,17 @@ INLINE bool joins_as_usual(const struct bin *bin, struct caller caller, uint32_t
 static NOINLINE void *allocate_slowly(size_t size, unsigned how, struct caller caller, uint32_t origin,
                                       size_t alignment)
 {
-    struct heap *heap = thread_mode.heap;
-    unsigned size_class = aligned_class_of(size, alignment);
+    /* A block from new gets a label under debug, which is the route's to give. */
+    bool canaries = thread_mode.canary_heap && !(how & (AS_NEW | AS_NEW_ARRAY)) && size <= SLOT_MAX;
+    struct heap *heap = canaries ? thread_mode.canary_heap : thread_mode.heap;
+    unsigned size_class = aligned_class_of(size + (canaries ? CANARY_ROOM : 0), alignment);
     struct block block;
     /* Most often the bin only needs its next claim, or the size is a medium one. */
     if (likely(heap != &heap_none && size_class < CLASSES) &&
         (!thread_mode.in_phase || joins_as_usual(&heap->bins[size_class], caller, origin)) &&
         likely(heap_take(heap, size_class, &block))) {
+        if (canaries)
+            canary_write(block, size);
         void *start = block_tag(block, size, origin);
         KEEP_VISIBLE(size); /* or the compiler zeroes with a slow string instruction */
         return how & AS_ZEROED ? memset(start, 0, size) : start;
@@ -161,7 +160,11 @@ INLINE void free_any(void *pointer, unsigned form, struct caller caller)
         free_stranger(pointer, caller);
         return;
     }
-    uint32_t freed = check_settings.stacks && !thread_mode.own ? capture(caller, CAPTURE_FREE) : 0;
+    uint32_t freed = 0;
+    if (check_settings.stacks && !thread_mode.own) {
+        __builtin_prefetch(tag_origin(block.state));
+        freed = capture(caller, CAPTURE_FREE);
+    }
     const struct heap *heap = LOAD(block.span->heap);
     /* Most often it is another thread's ordinary block. */
     if (likely(heap && !LOAD(heap->phase) && thread_mode.heap != &heap_none && !block.span->own &&
@@ -242,12 +245,12 @@ INLINE void *resize_locally(char *start, struct block block, size_t size, uint32
     return moved;
 }
 
-static NOINLINE void *resize_slowly(void *pointer, size_t size, struct caller caller)
+static NOINLINE void *resize_slowly(void *pointer, size_t size, struct caller caller, uint32_t origin)
 {
     struct block block;
     if (unlikely(!block_find_live(pointer, &block)))
         return resize_stranger(pointer, size, caller);
-    struct order order = {.size = size, .alignment = MIN_ALIGNMENT, .origin = origin_of(caller), .caller = caller};
+    struct order order = {.size = size, .alignment = MIN_ALIGNMENT, .origin = origin, .caller = caller};
     void *resized = route_resize(block, &order);
     KEEP_VISIBLE(pointer);
     return resized ? resized : failure(ENOMEM);
@@ -257,9 +260,10 @@ static NOINLINE void *resize(void *pointer, size_t size)
 {
     struct block block;
     void *resized = NULL;
+    uint32_t origin = origin_of(CALLER());
     if (likely(slot_is_plain(find_local(pointer, &block)) && !LOAD(route_has_sticky_labels)))
-        resized = resize_locally(pointer, block, size, origin_of(CALLER()));
-    return likely(resized) ? resized : resize_slowly(pointer, size, CALLER());
+        resized = resize_locally(pointer, block, size, origin);
+    return likely(resized) ? resized : resize_slowly(pointer, size, CALLER(), origin);
 }
 
 static NOINLINE void *free_to_null(void *pointer)

@@ -91,7 +91,9 @@ static void configure(void)
     memcpy(check_settings.program, name, min_size(strlen(name), sizeof check_settings.program - 1));
     heap_policy = (struct heap_policy){.bump = options.strategy == STRATEGY_ARENA, .spacer = debug};
     meter_heap_limit = options.strategy == STRATEGY_FIXED ? 0 : options.limit;
-    thread_policy.watch_all = debug || meter_heap_limit || options.stats || options.fail.kind != FAIL_NEVER;
+    bool counted = meter_heap_limit || options.stats || options.fail.kind != FAIL_NEVER;
+    thread_policy.watch_all = debug || counted;
+    thread_policy.only_canaries = options.strategy == STRATEGY_DEBUG && !counted;
     /* Failures are told apart by their callers, and so are forms of new. */
     thread_policy.stacks_off = !options.stacks && !thread_policy.watch_all;
     thread_policy.sort_by_caller = check_settings.all_unfreed;
