@@ -23,7 +23,7 @@ bench-checkers: all bench-packages
 bench-packages:
 	scripts/deps bench
 
-bench-programs: $(addprefix $(BUILD)/bench/,measure patterns jobs process objects symbols explicit)
+bench-programs: $(addprefix $(BUILD)/bench/,measure patterns patterns-framed jobs process objects symbols explicit)
 
 $(BUILD)/bench/explicit: include/phase.h
 $(BUILD)/bench/explicit: BENCH_LIBS := -isystem /usr/include/apr-1.0 -lapr-1
@@ -33,6 +33,9 @@ $(BUILD)/bench/measure: tests/bench/measure.c $(BENCH_HEADERS) | $(BUILD)/bench
 
 $(BUILD)/bench/%: tests/bench/programs/%.c $(BENCH_HEADERS) | $(BUILD)/bench
 	$(CC) $(BENCH_FLAGS) $< -o $@
+
+$(BUILD)/bench/patterns-framed: tests/bench/programs/patterns.c $(BENCH_HEADERS) | $(BUILD)/bench
+	$(CC) $(BENCH_FLAGS) -fno-omit-frame-pointer $< -o $@
 
 $(BUILD)/bench/%: tests/bench/programs/%.cc $(BENCH_HEADERS) | $(BUILD)/bench
 	$(CXX) -std=c++17 $(BENCH_FLAGS) $< $(BENCH_LIBS) -o $@

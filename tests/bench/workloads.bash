@@ -5,7 +5,7 @@ declare -A groups=(
     [real]="python lua perl sqlite jq clang"
     [more]="optimiser parser mariadb"
     [patterns]="churn aged trees pipeline handover buffers"
-    [wide]="zeroed tables aligned medium huge append crowd deep fibers objects"
+    [wide]="zeroed tables aligned medium huge append crowd deep framed fibers objects"
     [jobs]="requests discard tiny frames burst"
     [explicit]="bump pool"
     [process]="start thread forks"
@@ -76,6 +76,7 @@ run_workload() {
     ruby) timed ruby "$programs/ledger.rb" ;;
     php) USE_ZEND_ALLOC=0 timed php "$programs/pages.php" ;;
     gawk) timed gawk -f "$programs/visits.awk" ;;
+    framed) timed "$built/patterns-framed" deep "$seed" ;;
     objects | symbols) timed "$built/$1" "$1" "$seed" ;;
     requests | discard | tiny | frames | burst) timed "$built/jobs" "$1" "$seed" ;;
     bump | pool) timed "$built/explicit" "$1" "$seed" ;;
