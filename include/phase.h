@@ -245,6 +245,7 @@ PHASE_API void phase_cache_drain(struct phase_cache *cache);
 /* ---- Private. ---- */
 
 PHASE_API struct phase *phase_begin_discarding_(const char *name);
+PHASE_API void phase_note_exception_maker_(void (*maker)(void));
 
 #ifndef PHASE_INSIDE_LIBRARY
 /* Through the GOT, so that a preloaded library is found even by an executable that is not position-independent. */
@@ -282,6 +283,21 @@ PHASE_FORWARD_ void phase_mark_if_present_(const char *name)
 #define phase_begin(name) phase_begin_if_present_(name)
 #define phase_end(phase) phase_end_if_present_(phase)
 #define phase_mark(name) phase_mark_if_present_(name)
+
+#ifdef __cpp_exceptions
+void phase_make_exception_(void) __asm__("__cxa_allocate_exception");
+void phase_make_rethrown_exception_(void) __asm__("__cxa_allocate_dependent_exception");
+
+/* Exceptions must never join a phase. A C++ runtime that is linked statically cannot be known by its library. */
+static __attribute__((constructor)) void phase_introduce_runtime_(void)
+{
+    void (*note)(void (*)(void)) = PHASE_OPTIONAL_(phase_note_exception_maker_);
+    if (note) {
+        note(phase_make_exception_);
+        note(phase_make_rethrown_exception_);
+    }
+}
+#endif
 #endif
 
 #define PHASE_GUARD_(variable, action) struct phase *const variable __attribute__((cleanup(action), unused))

@@ -9,6 +9,11 @@ static bool find_exception(const void *object, struct block *block)
     return object && block_find_live(object, block) && runtime_makes_exception(block_origin(*block));
 }
 
+void phase_note_exception_maker_(void (*maker)(void))
+{
+    runtime_note_exception_maker((uintptr_t)maker);
+}
+
 void exceptions_note(void *object)
 {
     if (!locals.thread)

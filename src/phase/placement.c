@@ -110,7 +110,8 @@ static enum placement decide(uint32_t origin)
 void placement_note_caller(uint32_t origin)
 {
     const struct module *module = thread_policy.stacks_off ? runtime_caller_of(origin) : NULL;
-    if (module && module->role == MODULE_PROGRAM && module->range.start != locals.program_code.start) {
+    if (module && module->role == MODULE_PROGRAM && module->range.start != locals.program_code.start &&
+        !runtime_makes_exceptions_in(module->range)) {
         locals.program_code = module->range;
         locals.loader_activity = capture_loader_activity();
         thread_refresh();

@@ -18,6 +18,10 @@ struct lender {
 static struct lender lenders[48];
 static size_t lender_count;
 
+/* Functions that allocate exceptions, in modules that have a C++ runtime linked in. */
+static uintptr_t exception_makers[64];
+static size_t exception_maker_count;
+
 enum cxx_kind { CXX_UNDECIDED, CXX_STRING, CXX_STRING_STREAM, CXX_STATE, CXX_EXCEPTION, CXX_OTHER };
 
 static enum module_role role_of(uint32_t frame)
@@ -105,10 +109,33 @@ bool runtime_passes_through(uint32_t origin, enum module_role role)
     return false;
 }
 
+bool runtime_makes_exceptions_in(struct range code)
+{
+    for (size_t i = 0, count = LOAD_ACQUIRE(exception_maker_count); i < count; i++)
+        if (range_holds(code, exception_makers[i]))
+            return true;
+    return false;
+}
+
+static bool is_exception_maker(uintptr_t function)
+{
+    return runtime_makes_exceptions_in((struct range){function, function + 1});
+}
+
+void runtime_note_exception_maker(uintptr_t function)
+{
+    lock_take(LOCK_TABLES);
+    if (!is_exception_maker(function) && exception_maker_count < COUNT_OF(exception_makers)) {
+        exception_makers[exception_maker_count] = function;
+        STORE_RELEASE(exception_maker_count, exception_maker_count + 1);
+    }
+    lock_drop(LOCK_TABLES);
+}
+
 bool runtime_makes_exception(uint32_t origin)
 {
-    uint32_t id = origin_stack(origin);
-    return id && cxx_kind_of(origin_frame(origin_at(id), 0)) == CXX_EXCEPTION;
+    uint32_t id = origin_stack(origin), maker = id ? origin_frame(origin_at(id), 0) : 0;
+    return maker && (cxx_kind_of(maker) == CXX_EXCEPTION || is_exception_maker(function_of(maker)));
 }
 
 const struct module *runtime_caller_of(uint32_t origin)
@@ -124,7 +151,7 @@ enum block_owner runtime_owner_of(uint32_t origin)
         return OWNER_UNSURE;
     const struct origin *stack = origin_at(id);
     size_t count = runtime_frames(stack);
-    if (runtime_passes_through(id, MODULE_LIBC_PLUGIN))
+    if (runtime_passes_through(id, MODULE_LIBC_PLUGIN) || runtime_makes_exception(id))
         return OWNER_RUNTIME;
     if (count == 0)
         return OWNER_PROGRAM;

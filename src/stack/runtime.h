@@ -17,6 +17,9 @@ const struct module *runtime_caller_of(uint32_t origin);
 bool runtime_passes_through(uint32_t origin, enum module_role role);
 /* Whether the block is a C++ exception object. */
 bool runtime_makes_exception(uint32_t origin);
+/* For a function that allocates those, wherever it was linked. */
+void runtime_note_exception_maker(uintptr_t function);
+bool runtime_makes_exceptions_in(struct range code);
 
 /* Calls each function of libc that allocates for its caller, such as strdup. Meanwhile this thread's malloc must pass
  * each stack to runtime_note_lender. So we learn the real call chains, whatever libc's version. */

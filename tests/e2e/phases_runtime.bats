@@ -47,6 +47,12 @@ stays_out() {
     everywhere ./phase_cxx stored_exception
 }
 
+@test "so does one of a C++ runtime that was linked statically, and stripped" {
+    link_with_library phase_cxx -static-libstdc++ -static-libgcc -s
+    under "${STACK_DEPTHS[@]}" PHASE_STRATEGY=debug -- ./phase_cxx exceptions_pass
+    everywhere ./phase_cxx stored_exception
+}
+
 @test "C++ locales and stream caches never join" {
     link_with_library phase_cxx
     run -0 everywhere ./phase_cxx stream_caches
