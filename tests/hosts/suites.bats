@@ -15,7 +15,12 @@ python_passes() {
     SUITES=("$@")
     same_output regression_tests
     echo "# $(grep -c passed hosted.output) cases passed" >&3
-    valgrind_confirms regression_tests
+    # From 3.12 every interned string is really lost at exit, so valgrind would have to run every case, for very long.
+    if /usr/bin/python3 -c 'import sys; sys.exit(sys.version_info >= (3, 12))'; then
+        valgrind_confirms regression_tests
+    else
+        expect_report 'events("exit") != [] and faults == []'
+    fi
 }
 
 @test "CPython: threads" {
