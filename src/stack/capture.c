@@ -135,7 +135,8 @@ uint32_t capture_search(struct caller caller, enum capture_kind kind)
     struct site *home = site_home(*caller.slot, place);
     uint64_t hash;
     uint32_t origin;
-    if (hash_by(home, place + kind, caller, &hash) && capture_recall(home, hash, &origin))
+    /* A home with no tail has been tried. */
+    if (home->key & SITE_HAS_TAIL && hash_by(home, place + kind, caller, &hash) && capture_recall(home, hash, &origin))
         return origin;
     return search_other_ways(home, place + kind, caller, kind);
 }

@@ -97,7 +97,7 @@ bool site_describe(struct site_draft *draft, const struct walk *walk, const uint
         all_reads |= four;
     }
     *site = (struct site){.seed = shape, .uses_fp = walk->used_caller_fp};
-    bool has_tail = walk->used_caller_fp;
+    bool has_tail = walk->used_caller_fp || foreign;
     if (likely(!foreign && walk->read_count <= SITE_READS &&
                !(all_reads & READ_IS_STACK_ADDRESS * (UINT64_MAX / UINT16_MAX)))) {
         memcpy(site->reads, walk->reads, sizeof site->reads);

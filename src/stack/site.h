@@ -25,14 +25,14 @@ struct read_group {
 };
 
 struct site {
-    alignas(CACHE_LINE) uintptr_t key; /* site_place + kind, + SITE_HAS_TAIL */
+    alignas(CACHE_LINE) uintptr_t key; /* site_place + kind, + SITE_HAS_TAIL unless capture_hash can use it */
     uint64_t last_hash;
     uint64_t seed; /* names the shape; a hash is known with this added */
     uint32_t last_origin;
     uint16_t reads[SITE_READS]; /* of return addresses, as distances in words; padding is 0 */
-    bool uses_all;              /* of those, and not only the first; for a free, this counts as a tail */
+    bool uses_all;              /* of those, and not only the first*/
     uint8_t tail_groups;
-    bool uses_fp;  /* a frame hangs on the caller's frame pointer; this counts as a tail too */
+    bool uses_fp;  /* a frame hangs on the caller's frame pointer*/
     uint16_t tail; /* where in the pool its groups are */
 };
 
