@@ -188,10 +188,10 @@ const char *rules_start(void)
     struct rlimit files = {0};
     bool refusing = __libc_single_threaded && SYSCALL(getrlimit, RLIMIT_NOFILE, &files) == 0;
     if (refusing)
-        SYSCALL(setrlimit, RLIMIT_NOFILE, (&(struct rlimit){0, files.rlim_max}));
+        SYSCALL(prlimit64, 0, RLIMIT_NOFILE, (&(struct rlimit){0, files.rlim_max}));
     set_caching(unwinder.space, UNW_CACHE_NONE);
     if (refusing)
-        SYSCALL(setrlimit, RLIMIT_NOFILE, &files);
+        SYSCALL(prlimit64, 0, RLIMIT_NOFILE, &files);
     STORE_RELEASE(unwinder.stack, stack);
     return NULL;
 }
