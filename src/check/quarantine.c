@@ -72,7 +72,6 @@ INLINE bool take_oldest(struct ring *ring, struct inmate *inmate)
     __builtin_prefetch((const void *)((uintptr_t)coming->start + coming->history.size));
     __builtin_prefetch(coming->block.state);
     __builtin_prefetch(tag_origin(coming->block.state));
-
     return true;
 }
 

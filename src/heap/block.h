@@ -115,11 +115,17 @@ INLINE void block_relabel(struct block block, uint32_t origin)
     block_retag(block, origin, slot_is_plain(LOAD(*block.state)) ? SLOT_TRACED : SLOT_PINNED);
 }
 
+/* A bit for each of the TAG_GROUP slots from `group` on. */
+INLINE uint64_t span_live_in_group(const struct span *span, size_t group)
+{
+    return ~cpu_bytes_at_most(span->states + group, SLOT_PINNED - 1);
+}
+
 /* Calls `visit` for each live block of a span. */
 INLINE void span_each_live(struct span *span, void (*visit)(struct block, void *), void *context)
 {
     for (size_t group = 0, reach = LOAD(span->reach); group < reach; group += TAG_GROUP)
-        for (uint64_t live = ~cpu_bytes_at_most(span->states + group, SLOT_PINNED - 1); live; live &= live - 1)
+        for (uint64_t live = span_live_in_group(span, group); live; live &= live - 1)
             visit(block_at(span, group + (size_t)__builtin_ctzll(live)), context);
 }
 

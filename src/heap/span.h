@@ -40,7 +40,9 @@ struct span {
     size_t pages;
     size_t large_size; /* as asked for */
     struct span *prev, *next;
-    uint8_t *marks; /* the leak scan's, a byte for each slot */
+    /* The leak scan's: a byte for each slot, and how many live blocks it has yet to reach. */
+    uint8_t *marks;
+    unsigned unreached;
 };
 
 INLINE int32_t span_outstanding(const struct span *span)

@@ -4,7 +4,7 @@
 
 /* From this size, asking the kernel which pages hold data is cheaper than faulting in the rest. */
 #define SPARSE_FROM (256 * KIB)
-enum { PREFETCH_DEPTH = 8 };
+enum { PREFETCH_DEPTH = 8, SIEVE_WORDS = 64 };
 
 static int by_base(const void *a, const void *b)
 {
@@ -21,6 +21,12 @@ static void add_huge(struct marker *marker, struct span *span)
     marker->huge_range = (struct range){(uintptr_t)all[0]->base, (uintptr_t)last->base + last->pages * PAGE};
 }
 
+static void set_unreached(struct marker *marker, const struct span *span, bool any)
+{
+    if (!span->own_mapping)
+        memset(marker->unreached + page_of(span->base), any, span->pages);
+}
+
 void marker_open(struct marker *marker, const struct roots *roots)
 {
     *marker = (struct marker){.roots = roots, .from = MARK_UNSEEN, .to = MARK_REACHED};
@@ -30,12 +36,18 @@ void marker_open(struct marker *marker, const struct roots *roots)
         if (span->own_mapping)
             add_huge(marker, span);
     }
+    marker->pages = page_map.pages;
     marker->marks = meta_alloc(marker->mark_count + 1);
-    marker->exhausted |= !marker->marks;
+    marker->unreached = meta_alloc(marker->pages + 1);
+    marker->exhausted |= !marker->marks || !marker->unreached;
     for (size_t i = 0, used = 0; i < marker->spans.count && !marker->exhausted; i++) {
         struct span *span = ((struct span **)marker->spans.items)[i];
         span->marks = marker->marks + used;
         used += align_up(span->capacity, TAG_GROUP);
+        span->unreached = 0;
+        for (size_t group = 0; group < span->capacity; group += TAG_GROUP)
+            span->unreached += count_bits(span_live_in_group(span, group));
+        set_unreached(marker, span, span->unreached);
     }
 }
 
@@ -45,6 +57,7 @@ void marker_close(struct marker *marker)
     vector_free(&marker->huge);
     vector_free(&marker->pending);
     meta_free(marker->marks, marker->mark_count + 1);
+    meta_free(marker->unreached, marker->pages + 1);
 }
 
 static NOINLINE struct span *find_huge(const struct marker *marker, uintptr_t word)
@@ -58,15 +71,17 @@ static NOINLINE struct span *find_huge(const struct marker *marker, uintptr_t wo
     return spans[low];
 }
 
-INLINE bool find_in(struct span *span, uintptr_t word, struct block *block)
+INLINE bool find(const struct marker *marker, uintptr_t word, struct block *block)
 {
+    struct span *span = page_map_get(page_of((const void *)word));
+    if (unlikely(!span) && range_holds(marker->huge_range, word))
+        span = find_huge(marker, word);
     return span && span_has_blocks(span) && block_in(span, (const void *)word, block) && block_is_live(*block);
 }
 
 bool marker_find(const struct marker *marker, uintptr_t word, struct block *block)
 {
-    struct span *span = page_map_get(page_of((const void *)word));
-    return find_in(!span && range_holds(marker->huge_range, word) ? find_huge(marker, word) : span, word, block);
+    return find(marker, word, block);
 }
 
 static void push(struct range range, void *argument)
@@ -113,26 +128,42 @@ INLINE void reach(struct marker *marker, struct block block, uintptr_t word)
         return;
     }
     *mark = marker->to;
+    if (marker->to == MARK_REACHED && --block.span->unreached == 0)
+        set_unreached(marker, block.span, false);
     marker->blocks += !block.span->own;
     marker->bytes += block.span->own ? 0 : size;
     read_block(marker, block, size, push, marker);
 }
 
+INLINE void follow(struct marker *marker, uintptr_t word)
+{
+    struct block block;
+    if (find(marker, word, &block))
+        reach(marker, block, word);
+}
+
+/* In a long block it is hard to predict which words are pointers, and most lead to blocks that have been reached. So a
+ * pass with no branch on any word finds the few that may be news. */
+static NOINLINE void sieve_words(struct marker *marker, const uintptr_t *words)
+{
+    uint64_t news = 0;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < SIEVE_WORDS; i++) {
+        size_t page = min_size(page_of((const void *)words[i]), marker->pages);
+        news = 2 * news + (marker->unreached[page] | range_holds(marker->huge_range, words[i]));
+    }
+    for (; news; news &= news - 1)
+        follow(marker, words[SIEVE_WORDS - 1 - cpu_lowest_bit(news)]);
+}
+
 INLINE void read_words(struct marker *marker, struct range range)
 {
-    /* Copies: the compiler must assume that writing a mark changes anything. */
-    uintptr_t base = page_map.base, pages = page_map.pages;
-    struct span *const *spans = page_map.spans;
-    struct range huge = marker->huge_range;
-    for (uintptr_t at = align_up(range.start, sizeof at); at + sizeof at <= range.end; at += sizeof at) {
-        uintptr_t word = *(const uintptr_t *)at, page = (word - base) >> PAGE_SHIFT;
-        struct span *span = page < pages ? spans[page] : NULL;
-        struct block block;
-        if (unlikely(range_holds(huge, word)) && !span)
-            span = find_huge(marker, word);
-        if (find_in(span, word, &block))
-            reach(marker, block, word);
-    }
+    const uintptr_t *words = (const uintptr_t *)align_up(range.start, sizeof *words);
+    const uintptr_t *end = (const uintptr_t *)align_down(range.end, sizeof *end);
+    for (; unlikely(end - words >= SIEVE_WORDS); words += SIEVE_WORDS)
+        sieve_words(marker, words);
+    for (; words < end; words++)
+        follow(marker, *words);
 }
 
 /* Ranges wait their turn in a short queue, while the memory that they name is fetched. */
@@ -168,8 +199,7 @@ void marker_each(struct marker *marker, uint8_t mark, void (*visit)(struct block
     for (size_t i = 0; i < marker->spans.count; i++) {
         struct span *span = ((struct span **)marker->spans.items)[i];
         for (size_t group = 0; group < span->reach && !span->own; group += TAG_GROUP) {
-            uint64_t wanted = ~cpu_bytes_at_most(span->states + group, SLOT_PINNED - 1) &
-                              cpu_bytes_at_most(span->marks + group, mark);
+            uint64_t wanted = span_live_in_group(span, group) & cpu_bytes_at_most(span->marks + group, mark);
             for (; wanted; wanted &= wanted - 1) {
                 size_t index = group + (size_t)__builtin_ctzll(wanted);
                 if (span->marks[index] == mark)

@@ -19,6 +19,8 @@ struct marker {
     struct vector pending; /* ranges to read */
     uint8_t *marks;
     size_t mark_count;
+    bool *unreached; /* for each page, and false for one more: its span may have a block that is not MARK_REACHED */
+    size_t pages;
     bool exhausted; /* memory ran out, so the marks mean nothing */
     /* The traversal in progress. */
     uint8_t from, to;
