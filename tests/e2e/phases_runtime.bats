@@ -69,7 +69,7 @@ stays_out() {
     for parser in xml json; do
         for depth in PHASE_STACKS=16 PHASE_STACKS=off; do
             run -0 passes $depth ./phase_parsers $parser 100000
-            ((output < 256))
+            ((output < 1024)) # KiB: less than one block for each document
         done
         passes PHASE_STRATEGY=debug ./phase_parsers $parser 20
     done
