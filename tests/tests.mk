@@ -29,6 +29,9 @@ FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 test-unit: $(UNIT_TESTS)
 	@status=0; for test in $^; do echo "$$test"; $(UNIT_LAUNCHER) $$test || status=1; done; exit $$status
 
+# Older sanitizers guess the bounds of a dlopened library's thread-local block from its address, and crash when that misleads.
+test-asan test-tsan: export ASAN_OPTIONS := intercept_tls_get_addr=0
+test-asan test-tsan: export TSAN_OPTIONS := intercept_tls_get_addr=0
 test-asan test-tsan: test-%:
 	$(MAKE) BUILD=$(BUILD)/$* CFLAGS='-O1 -g $(SANITIZE_$*)' UNIT_LAUNCHER='$(FIXED_ADDRESSES)' test-unit
 
