@@ -119,13 +119,11 @@ INLINE void deallocate(void *pointer, unsigned form, const uintptr_t *slot)
     struct site *site;
     uint64_t hash;
     uint8_t state = find_local(pointer, &block);
-    if (likely(slot_is_bare(state))) {
+    if (likely(slot_is_bare(state)) || (slot_is_plain(state) && unlikely(!check_settings.stacks))) {
         heap_put(thread_mode.heap, block, pointer);
     } else if (unlikely(!slot_is_plain(state))) {
         if (pointer)
             free_slowly(pointer, form);
-    } else if (unlikely(!check_settings.stacks)) {
-        heap_put(thread_mode.heap, block, pointer);
     } else if (unlikely(!capture_hash(slot, CAPTURE_FREE, &site, &hash))) {
         free_from_site(pointer, block, site);
     } else if (unlikely(hash != site->last_hash)) {
