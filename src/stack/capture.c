@@ -108,23 +108,20 @@ static NOINLINE uint32_t search_other_ways(struct site *home, uintptr_t key, str
     size_t count = 0;
     /* All are hashed first, so that their waits for the known table overlap. */
     for (size_t way = 1; site_table.mask && way < SITE_WAYS; way++) {
-        struct site *site = sites[count] = site_way(home, way);
-        if (!hash_by(site, key, caller, &hashes[count]))
+        struct site *site = site_way(home, way);
+        uint64_t hash;
+        if (!hash_by(site, key, caller, &hash))
             continue;
-        if (hashes[count++] == site->last_hash) {
-            sites[0] = site;
-            hashes[0] = site->last_hash;
-            count = 1;
-            break;
-        }
-        __builtin_prefetch(known_pair(hashes[count - 1] + site->seed));
+        if (hash == site->last_hash)
+            return site_promote(home, site);
+        __builtin_prefetch(known_pair(hash + site->seed));
+        sites[count] = site;
+        hashes[count++] = hash;
     }
     for (size_t i = 0; i < count; i++) {
         uint32_t origin;
-        if (capture_recall(sites[i], hashes[i], &origin)) {
-            site_promote(home, sites[i]);
-            return origin;
-        }
+        if (capture_look_up(sites[i], hashes[i], &origin))
+            return site_promote(home, sites[i]);
     }
     return walk_and_remember(caller, kind);
 }

@@ -136,14 +136,16 @@ static void swap(struct site *home, struct site *site)
     *site = displaced;
 }
 
-void site_promote(struct site *home, struct site *site)
+uint32_t site_promote(struct site *home, struct site *site)
 {
+    uint32_t origin = site->last_origin;
     bool rival = home->key != site->key;
     swap(home, site);
     /* Two busy sites that share a home would trade places for ever. */
     size_t count = sites_in(&site_table);
     if (rival && count < SITES_MAX && ++site_table.rivalries > RIVALRIES_PER_SITE * count)
         renew_table();
+    return origin;
 }
 
 void site_remember(struct site_draft *draft, uintptr_t address)

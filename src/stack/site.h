@@ -30,9 +30,9 @@ struct site {
     uint64_t seed; /* names the shape; a hash is known with this added */
     uint32_t last_origin;
     uint16_t reads[SITE_READS]; /* of return addresses, as distances in words; padding is 0 */
-    bool uses_all;              /* of those, and not only the first*/
+    bool uses_all;              /* of those, and not only the first */
     uint8_t tail_groups;
-    bool uses_fp;  /* a frame hangs on the caller's frame pointer*/
+    bool uses_fp;  /* a frame hangs on the caller's frame pointer */
     uint16_t tail; /* where in the pool its groups are */
 };
 
@@ -59,6 +59,7 @@ INLINE uintptr_t site_place(const uintptr_t *slot)
 
 /* Odd, unrelated, and short enough to be immediate operands. */
 enum { MIX_A = 0x5851f42d, MIX_B = 0x7feb352d, MIX_C = 0x6b43a9b5, MIX_HALVES = 0x45d9f3b1, MIX_GROUPS = 0x2c1b3c6d };
+enum { MIX_FRAME_POINTER = 0x68e31da5 };
 
 INLINE struct site *site_home(uintptr_t address, uintptr_t place)
 {
@@ -121,7 +122,7 @@ INLINE bool site_hash(const struct site *site, const struct read_group *pool, st
     const uint64_t weight = ((uint64_t)MIX_A + 1 + MIX_B + MIX_C) * (MIX_HALVES + 1); /* of a whole group */
     uintptr_t sp = (uintptr_t)caller.slot;
     uint64_t hash = site_hash_own(site, caller.slot, salt, site->uses_all);
-    hash += site->uses_fp ? (caller.frame_pointer - sp) * MIX_GROUPS : 0;
+    hash += site->uses_fp ? (caller.frame_pointer - sp) * MIX_FRAME_POINTER : 0;
     for (size_t i = site->tail, end = i + site->tail_groups; i < end; i++) {
         uint32_t unused;
         if (at_gates != GATES_NONE && pool[i].gated && !known_find(hash + site->seed, &unused)) {
@@ -144,7 +145,7 @@ struct site_draft {
 /* False when this thread keeps no sites, or the walk cannot be repeated by one. */
 bool site_describe(struct site_draft *draft, const struct walk *walk, const uintptr_t *slot, enum capture_kind kind);
 void site_remember(struct site_draft *draft, uintptr_t address);
-/* Makes a site the first that is tried. */
-void site_promote(struct site *home, struct site *site);
+/* Makes a site the first that is tried, and returns its last origin. */
+uint32_t site_promote(struct site *home, struct site *site);
 
 #endif

@@ -10,7 +10,7 @@ extern void *__libc_stack_end; /* NOLINT(bugprone-reserved-identifier,cert-dcl37
 #define GROWTH_MAX (64 * MIB)
 
 static uintptr_t main_thread;
-static __thread uintptr_t below; /* this thread's own stack */
+static __thread uintptr_t below; /* an address known to lie under this thread's own stack */
 
 __thread struct range walk_own_stack;
 
