@@ -25,17 +25,17 @@ struct work {
 
 static uint32_t stack_of(const struct fault *fault)
 {
-    struct walk walk;
     size_t depth = max_size(FAULT_DEPTH, capture_state.depth[CAPTURE_ALLOCATION]);
     if (!fault->caller.slot && !fault->interrupted)
         return 0;
     own_hold_off_fork();
     rules_start(); /* with stacks off, this is the first need of it */
     own_allow_fork();
+    DECLARE_WALK(walk, depth);
     if (fault->interrupted)
-        walk_interrupted(&walk, fault->interrupted, depth);
+        walk_interrupted(&walk, fault->interrupted);
     else
-        walk_stack(&walk, fault->caller, depth);
+        walk_stack(&walk, fault->caller);
     return origin_of_frames(walk.frames, walk.depth, walk.cut);
 }
 

@@ -135,9 +135,9 @@ struct exit_path {
 
 static NOINLINE struct exit_path examine_exit(struct caller caller)
 {
-    struct walk walk;
+    DECLARE_WALK(walk, DEPTH_MAX);
     struct exit_path path = {0};
-    walk_stack(&walk, caller, DEPTH_MAX);
+    walk_stack(&walk, caller);
     path.main_returned = !walk.cut && (uintptr_t)caller.slot > cpu_thread_pointer();
     for (size_t i = 0; i < walk.depth; i++) {
         const struct frame *frame = frame_at(walk.frames[i]);

@@ -60,21 +60,23 @@ static NOINLINE uint32_t walk_and_remember(struct caller caller, enum capture_ki
 {
     uint32_t context = capture_context(), origin;
     uint64_t salt = salt_for(context);
-    struct walk walk;
-    walk_stack(&walk, caller, capture_state.depth[kind]);
+    DECLARE_WALK(walk, capture_state.depth[kind]);
+    walk_stack(&walk, caller);
     /* The loader's allocations are never remembered, so that each one gets here. */
     bool by_loader = kind == CAPTURE_ALLOCATION && walk_is_by_loader(&walk, caller);
     if (by_loader)
         capture_note_loader();
 
+    struct read_group tail[min_size(walk.read_count + 1, TAIL_GROUPS_MAX)];
     struct site_draft draft;
+    draft.tail = tail;
     struct site *site = &draft.site;
     bool remembering = !by_loader && site_describe(&draft, &walk, caller.slot, kind);
     if (remembering) {
         site_hash(site, draft.tail, caller, salt, GATES_OPEN, &site->last_hash);
         __builtin_prefetch(known_pair(site->last_hash + site->seed));
     }
-    struct stack_key key;
+    DECLARE_STACK_KEY(key, walk.depth);
     origin_prepare(&key, walk.frames, walk.depth, walk.cut);
     /* Often only the site is new: the same calls, at another depth. */
     if (!remembering || !known_find(site->last_hash + site->seed, &origin)) {
@@ -140,7 +142,7 @@ uint32_t capture_search(struct caller caller, enum capture_kind kind)
 
 uint32_t capture_walk(struct caller caller, size_t depth)
 {
-    struct walk walk;
-    walk_stack(&walk, caller, depth);
+    DECLARE_WALK(walk, depth);
+    walk_stack(&walk, caller);
     return origin_of_frames(walk.frames, walk.depth, walk.cut);
 }

@@ -121,7 +121,7 @@ uint32_t origin_intern(struct stack_key *key)
 
 uint32_t origin_of_frames(const uint32_t *frames, size_t depth, bool cut)
 {
-    struct stack_key key;
+    DECLARE_STACK_KEY(key, depth);
     origin_prepare(&key, frames, depth, cut);
     return origin_intern(&key);
 }
@@ -133,11 +133,9 @@ uint32_t origin_relabel(uint32_t id, struct labels labels)
     memcpy(&words[1], &labels, sizeof labels);
     if (!words[1])
         return words[0];
-    struct stack_key key;
+    DECLARE_STACK_KEY(key, COUNT_OF(words));
     memcpy(key.units, words, sizeof words);
     key.count = sizeof words / (sizeof *key.units);
-    key.depth = 0;
-    key.cut = key.wide = false;
     key.labelled = true;
     hash_key(&key);
     uint32_t labelled = intern(&key, true);

@@ -89,12 +89,17 @@ INLINE bool origin_first_time(uint32_t id, uint8_t what)
 
 /* A stack on its way into the table. Preparing it starts to fetch its place there, so other work may come between. */
 struct stack_key {
-    uint16_t units[2 * DEPTH_MAX + 4];
+    uint16_t *units;
     size_t count;
     uint32_t hash;
     uint8_t depth;
     bool cut, labelled, wide;
 };
+
+/* With room for wide ids, and a word of padding. */
+#define DECLARE_STACK_KEY(name, depth)      \
+    uint16_t name##_units[2 * (depth) + 4]; \
+    struct stack_key name = {.units = name##_units}
 
 void origin_prepare(struct stack_key *key, const uint32_t *frames, size_t depth, bool cut);
 

@@ -139,7 +139,7 @@ INLINE bool site_hash(const struct site *site, const struct read_group *pool, st
 /* A site that is not in the table yet. */
 struct site_draft {
     struct site site;
-    struct read_group tail[TAIL_GROUPS_MAX];
+    struct read_group *tail; /* with room for a group for each read, or TAIL_GROUPS_MAX */
 };
 
 /* False when this thread keeps no sites, or the walk cannot be repeated by one. */

@@ -183,10 +183,10 @@ static NOINLINE uint64_t meet(struct walk *walk, uintptr_t pc)
     return step.id ? step.bits : 0;
 }
 
-static void run(struct walk *walk, uintptr_t pc, uintptr_t sp, uintptr_t fp, size_t depth)
+static void run(struct walk *walk, uintptr_t pc, uintptr_t sp, uintptr_t fp)
 {
     struct machine machine = {walk, sp - WORD, readable_from(sp - WORD), pc, sp, fp, FP_OF_CALLER, walk->reads};
-    uint32_t *next = walk->frames, *last = next + depth;
+    uint32_t *next = walk->frames, *last = next + walk->most;
     walk->used_caller_fp = false;
     walk->repeatable = walk->cut = true;
     for (;;) {
@@ -212,13 +212,13 @@ bool walk_is_by_loader(const struct walk *walk, struct caller caller)
            (walk->depth > 1 && range_holds(module_loader_range, frame_at(walk->frames[1])->address));
 }
 
-void walk_stack(struct walk *walk, struct caller caller, size_t depth)
+void walk_stack(struct walk *walk, struct caller caller)
 {
-    run(walk, *caller.slot, (uintptr_t)(caller.slot + 1), caller.frame_pointer, depth);
+    run(walk, *caller.slot, (uintptr_t)(caller.slot + 1), caller.frame_pointer);
 }
 
-void walk_interrupted(struct walk *walk, const ucontext_t *context, size_t depth)
+void walk_interrupted(struct walk *walk, const ucontext_t *context)
 {
     run(walk, (uintptr_t)CONTEXT_PC(context) + 1, (uintptr_t)CONTEXT_SP(context),
-        (uintptr_t)CONTEXT_FRAME_POINTER(context), depth);
+        (uintptr_t)CONTEXT_FRAME_POINTER(context));
 }
