@@ -51,3 +51,9 @@ same_as_glibc() {
     compile heap_statistics
     preloaded ./heap_statistics trims
 }
+
+@test "malloc takes under 2 KiB of stack, even as it learns to unwind" {
+    compile stack_use -Wl,-z,now # lazy binding would take more
+    run -0 checked ./stack_use
+    ((output < 2048))
+}
